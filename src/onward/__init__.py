@@ -1,0 +1,1 @@
+"""Onward runs Ansible playbooks fast, never loses a handler, and chains playbooks into workflows."""

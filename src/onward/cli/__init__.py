@@ -1,0 +1,36 @@
+"""The `onward` command. Each subcommand is a module with `main(arguments) -> int`, imported only when called."""
+
+import importlib
+import sys
+
+COMMANDS = {
+    "playbook": "Run playbooks, with the arguments of ansible-playbook",
+}
+
+
+def usage() -> str:
+    rows = "".join(f"  {name:<12}{summary}\n" for name, summary in COMMANDS.items())
+    return f"usage: onward COMMAND [ARGUMENT ...]\n\n{rows}\n`onward COMMAND --help` describes one command."
+
+
+def dispatch(arguments: list[str]) -> int:
+    match arguments:
+        case [name, *rest] if name in COMMANDS:
+            status: int = importlib.import_module(f"onward.cli.{name}").main(rest)
+            return status
+        case ["--version"]:
+            from importlib.metadata import version
+
+            print(f"onward {version('onward')} (ansible-core {version('ansible-core')})")
+            return 0
+        case ["-h" | "--help"]:
+            print(usage())
+            return 0
+        case [name, *_]:
+            print(f"onward: there is no command {name!r}\n", file=sys.stderr)
+    print(usage(), file=sys.stderr)
+    return 2
+
+
+def main() -> None:
+    sys.exit(dispatch(sys.argv[1:]))
