@@ -1,0 +1,86 @@
+"""Runs one Ansible module in this process, as the AnsiballZ wrapper would in a new interpreter."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import gc
+import importlib
+import os
+import resource
+import sys
+import tempfile
+import threading
+import traceback
+
+from .wire import Header
+
+LOADER = "ansible.module_utils._internal._ansiballz._loader"
+
+
+def preload(names: list[str]) -> None:
+    """Import what a module will need, so that every later fork has it. The module itself reports a failure."""
+    for name in (LOADER, *names):
+        if name not in sys.modules:
+            with contextlib.suppress(Exception):
+                importlib.import_module(name)
+
+
+def run(request: Header, parameters: bytes) -> int:
+    """Run the module to its end, exit handlers included, and return its exit status."""
+    _limit_open_files(request["rlimit_nofile"])
+    if request["bundle"] != request["core"]:
+        _add_bundle(request["path"], request["overrides_core"])
+    tempfile.tempdir = None  # The task's environment may name another one.
+    status = 0
+    try:
+        importlib.import_module(LOADER).run_module(
+            json_params=parameters, module_fqn=request["module"], modlib_path=request["path"], **request["loader"]
+        )
+    except SystemExit as stop:
+        status = _exit_status(stop.code)
+    except BaseException:
+        traceback.print_exc()
+        status = 1
+    if not request["reusable"]:
+        for thread in threading.enumerate():
+            if thread is not threading.current_thread() and not thread.daemon:
+                thread.join()
+        gc.collect()  # Flushes the files that the module left open.
+    atexit._run_exitfuncs()
+    return status
+
+
+def forget_last_run() -> None:
+    """Reset what `module_utils` remembers of a module, so that the next one starts as in a new interpreter."""
+    utils = "ansible.module_utils."
+    vars(sys.modules[utils + "basic"]).update(_ANSIBLE_ARGS=None, _ANSIBLE_PROFILE=None, _PARSED_MODULE_ARGS=None)
+    vars(sys.modules[utils + "_internal._traceback"]).update(_module_tracebacks_enabled_events=None)
+    sys.modules[utils + "common.warnings"]._global_warnings.clear()
+    sys.modules[utils + "common.warnings"]._global_deprecations.clear()
+    if secrets := sys.modules.get(utils + "_internal._secrets"):
+        secrets._secret_masker.__init__()
+
+
+def _exit_status(code: object) -> int:
+    if code is None or isinstance(code, int):
+        return (code or 0) & 0xFF
+    print(code, file=sys.stderr)
+    return 1
+
+
+def _limit_open_files(limit: int) -> None:
+    if limit:
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        with contextlib.suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(limit, hard), hard))
+
+
+def _add_bundle(path: str, overrides_core: bool) -> None:
+    sys.path.insert(0, path)
+    if overrides_core:
+        for name in [name for name in sys.modules if name.partition(".")[0] == "ansible"]:
+            del sys.modules[name]
+    else:
+        for package in ("ansible", "ansible.module_utils"):
+            sys.modules[package].__path__.append(os.path.join(path, *package.split(".")))

@@ -1,0 +1,204 @@
+"""The agent's loop: reads requests from the controller, hands them to workers and sends back the answers.
+
+Requests overlap, so hosts that share an agent do not queue behind each other. A request with an `id` gets
+exactly one answer with that id. `refused` in an answer promises that nothing was run.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import signal
+import sys
+import time
+from typing import Callable
+
+from . import modules, wire, worker
+from .bundles import Bundles
+from .freshness import Freshness
+from .staging import Staging
+from .wire import Frame, Header
+from .worker import Worker
+
+IDLE_WORKERS = 8
+SILENCE_SECONDS = 120.0  # After this long without a word from the controller, an idle agent ends.
+
+
+class Server:
+    def __init__(self, settings: Header) -> None:
+        self._has_terminal = os.isatty(0)
+        self._input, self._output = os.dup(0), os.dup(1)
+        null = os.open(os.devnull, os.O_RDWR)
+        for fd in (0, 1, 2) if self._has_terminal else (0, 1):
+            os.dup2(null, fd)
+        os.close(null)
+        try:
+            self._cwd = os.getcwd()
+        except OSError:
+            self._cwd = "/"
+        os.chdir("/")
+        self._core: str = settings["core"]
+        self._freshness = Freshness()
+        self._bundles = Bundles(is_service_account=settings["become"] and os.geteuid() != 0)
+        self._staging = Staging(may_create_parent=not settings["become"])
+        self._busy: dict[int, Worker] = {}
+        self._idle: list[Worker] = []
+        self._ended: list[int] = []
+        self._operations: dict[str, Callable[[Header, bytes], Frame | None]] = {
+            "ping": lambda request, body: ({}, b""),
+            "bundle": self._install_bundle,
+            "stage": self._stage,
+            "module": self._run_module,
+            "shell": self._start_worker,
+            "put": self._put,
+            "get": self._get,
+            "cancel": self._cancel,
+            "exit": lambda request, body: sys.exit(),
+        }
+
+    def serve(self) -> None:
+        sys.path.insert(0, self._bundles.path(self._core))
+        self._send({"uid": os.geteuid(), "has_core": self._bundles.has(self._core)})
+        decoder = wire.Decoder()
+        heard = beaten = time.monotonic()
+        while self._busy or time.monotonic() - heard < SILENCE_SECONDS:
+            for fd in select.select([*self._busy, self._input], [], [], wire.HEARTBEAT_SECONDS)[0]:
+                if fd != self._input:
+                    self._finish(self._busy[fd], self._busy[fd].read_answer())
+                elif data := os.read(fd, 4 * 65536):
+                    for request, body in decoder.feed(data):
+                        self._handle(request, body)
+                    heard = time.monotonic()
+                else:
+                    return
+            if time.monotonic() - beaten >= wire.HEARTBEAT_SECONDS:
+                beaten = time.monotonic()
+                self._beat()
+
+    def close(self) -> None:
+        worker.stop(list(self._busy.values()))
+        for idle in self._idle:
+            self._dismiss(idle)
+        self._staging.close()
+        self._bundles.close()
+        self._reap(0)
+
+    def _send(self, header: Header, body: bytes = b"") -> None:
+        wire.write_all(self._output, wire.encode(header, body))
+
+    def _answer(self, request: Header, header: Header, body: bytes = b"") -> None:
+        if request["op"] == "module" and request["staging"]:
+            self._staging.remove(request["staging"])
+        if "id" in request:
+            self._send({**header, "id": request["id"]}, body)
+
+    def _handle(self, request: Header, body: bytes) -> None:
+        try:
+            answer = self._operations[request["op"]](request, body)
+        except OSError as error:
+            answer = {"error": str(error)}, b""
+        if answer:
+            self._answer(request, *answer)
+
+    def _beat(self) -> None:
+        self._reap(os.WNOHANG)
+        if self._busy:
+            self._send({})
+        for busy in list(self._busy.values()):
+            # A worker that crashed gives no end of file while a process that it forked holds its socket.
+            if not select.select([busy.fd], [], [], 0)[0] and (answer := busy.reap(os.WNOHANG)):
+                self._finish(busy, answer)
+
+    def _install_bundle(self, request: Header, body: bytes) -> Frame:
+        self._bundles.install(request["digest"], body)
+        sys.path_importer_cache.clear()
+        return {}, b""
+
+    def _stage(self, request: Header, body: bytes) -> None:
+        self._staging.append(request["staging"], request["remote_tmp"], request["name"], body)
+
+    def _run_module(self, request: Header, parameters: bytes) -> Frame | None:
+        if self._freshness.is_stale() or not self._bundles.has(self._core):
+            return {"refused": "stale"}, b""
+        if not self._bundles.has(request["bundle"]):
+            return {"refused": "bundle"}, b""
+        if request["staging"]:
+            parameters = self._staging.resolve(request["staging"], request["remote_tmp"], parameters)
+        modules.preload(request["preload"])
+        request.update(core=self._core, path=self._bundles.path(request["bundle"]))
+        self._start_worker(request, parameters)
+        return None
+
+    def _start_worker(self, request: Header, body: bytes) -> None:
+        request["cwd"] = request["cwd"] or self._cwd
+        chosen = self._take_idle() if request["reusable"] else None
+        if chosen is None:
+            inherited = [fd for other in (*self._busy.values(), *self._idle) for fd in other.descriptors]
+            own_session = self._has_terminal or not request["reusable"]
+            chosen = Worker([self._input, self._output, *inherited], own_session)
+        self._busy[chosen.fd] = chosen
+        chosen.start(request, body)
+
+    def _take_idle(self) -> Worker | None:
+        while self._idle:
+            idle = self._idle.pop()
+            if not select.select([idle.fd], [], [], 0)[0]:
+                return idle
+            self._dismiss(idle)  # Something killed it.
+        return None
+
+    def _finish(self, done: Worker, answer: Header) -> None:
+        del self._busy[done.fd]
+        try:
+            out, err = done.take_output()
+            result = {"rc": answer["rc"], "stdout": len(out)}, out + err
+        except OSError as error:
+            answer, result = {}, ({"error": str(error)}, b"")
+        if answer.get("reusable") and len(self._idle) < IDLE_WORKERS:
+            self._idle.append(done)
+        else:
+            self._dismiss(done)
+        self._answer(done.request, *result)
+
+    def _dismiss(self, done: Worker) -> None:
+        done.close()
+        self._reap(os.WNOHANG)
+        self._ended.append(done.pid)
+
+    def _reap(self, flags: int) -> None:
+        for pid in list(self._ended):
+            with contextlib.suppress(ChildProcessError):
+                if not os.waitpid(pid, flags)[0]:
+                    continue
+            self._ended.remove(pid)
+
+    def _cancel(self, request: Header, body: bytes) -> None:
+        for busy in [busy for busy in self._busy.values() if busy.request["id"] == request["target"]]:
+            worker.stop([busy])
+            self._finish(busy, {"rc": 128 + signal.SIGTERM})
+
+    def _put(self, request: Header, body: bytes) -> Frame:
+        with open(os.path.join(self._cwd, request["path"]), "ab" if request["offset"] else "wb") as file:
+            file.write(body)
+        return {}, b""
+
+    def _get(self, request: Header, body: bytes) -> Frame:
+        with open(os.path.join(self._cwd, request["path"]), "rb") as file:
+            file.seek(request["offset"])
+            return {}, file.read(wire.CHUNK)
+
+
+def main(settings: Header) -> None:
+    endings = (signal.SIGHUP, signal.SIGTERM)
+    server = Server(settings)
+    try:
+        for number in endings:
+            signal.signal(number, lambda *_: sys.exit(1))
+        with contextlib.suppress(OSError, SystemExit):  # The link broke, or the agent was told to end.
+            server.serve()
+    finally:
+        for number in endings:
+            signal.signal(number, signal.SIG_IGN)
+        server.close()
+    os._exit(0)

@@ -1,0 +1,55 @@
+"""Folders for the files that travel with one module call, such as the source of a `copy`.
+
+The controller names a folder by a random token and need not know its path, which saves the round trips
+that would create it, fix its permissions and remove it.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import tempfile
+
+
+class Staging:
+    def __init__(self, may_create_parent: bool) -> None:
+        # Under `become`, creating a shared remote_tmp would lock the login user out of it.
+        self._may_create_parent = may_create_parent
+        self._folders: dict[str, str] = {}
+        self._errors: dict[str, OSError] = {}
+
+    def _folder(self, token: str, remote_tmp: str) -> str:
+        if token not in self._folders:
+            parent = os.path.expanduser(os.path.expandvars(remote_tmp))
+            try:
+                if self._may_create_parent:
+                    os.makedirs(parent, 0o700, exist_ok=True)
+                self._folders[token] = tempfile.mkdtemp(prefix="ansible-tmp-", dir=parent)
+            except OSError:
+                self._folders[token] = tempfile.mkdtemp(prefix="ansible-tmp-")
+        return self._folders[token]
+
+    def append(self, token: str, remote_tmp: str, name: str, data: bytes) -> None:
+        """Add to a staged file. Nobody waits for an answer, so a failure is kept for `resolve`."""
+        try:
+            with open(os.path.join(self._folder(token, remote_tmp), name), "ab") as file:
+                file.write(data)
+            os.chmod(file.name, os.stat(file.name).st_mode | 0o700)
+        except OSError as error:
+            self._errors.setdefault(token, error)
+
+    def resolve(self, token: str, remote_tmp: str, parameters: bytes) -> bytes:
+        """Return the module's JSON parameters with the folder's path in place of its token."""
+        if token in self._errors:
+            raise self._errors[token]
+        return parameters.replace(token.encode(), json.dumps(self._folder(token, remote_tmp))[1:-1].encode())
+
+    def remove(self, token: str) -> None:
+        self._errors.pop(token, None)
+        if token in self._folders:
+            shutil.rmtree(self._folders.pop(token), ignore_errors=True)
+
+    def close(self) -> None:
+        for token in list(self._folders):
+            self.remove(token)

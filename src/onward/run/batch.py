@@ -1,0 +1,183 @@
+"""One batch of hosts in one play. Every task's intent and result pass through `Batch.perform`."""
+
+import fnmatch
+from collections.abc import Callable, Sequence
+
+from onward.play import compiler
+from onward.play.program import Kind, Step, steps_of
+from onward.play.scheduler import Scheduler
+from onward.run import results
+from onward.run.desk import Desk
+from onward.run.session import Session
+from onward.task.job import Job, Outcome
+from onward.task.loops import run_task
+from onward.upstream import actions, debugger, includes, plays
+from onward.upstream.api import (
+    AnsibleError,
+    AnsibleParserError,
+    Host,
+    Play,
+    Result,
+    Task,
+    TemplateEngine,
+    display,
+    settings,
+)
+from onward.upstream.keywords import Prepared
+from onward.upstream.targets import Targets
+from onward.upstream.variables import Vars
+
+
+class Batch:
+    def __init__(self, session: Session, play: Play, hosts: Sequence[Host]) -> None:
+        self.session = session
+        self.play = play
+        self.hosts = {host.name: host for host in hosts}
+        self.targets = Targets(play, session.passwords)
+        self.persistent_connections: dict[str, str] = {}
+        self.debugs_failures = bool(settings.ENABLE_TASK_DEBUGGER)
+        self._all_hosts: list[str] = []
+        self._progress: object = None
+        self._setup: tuple[Step, ...] = ()
+        self._selection = plays.selection(play)
+        self._reader = plays.Reader(play, session.variables)
+
+        session.callbacks.set_play_context(self.targets.play_context)
+        session.callbacks.send("v2_playbook_on_play_start", play)
+        self._list_hosts()
+        program = compiler.compile_play(self._reader.outline(), self._selection)
+        self.scheduler = Scheduler(program, self.hosts, session.standing, self._is_needless)
+        self.scheduler.handlers = self._reader.handlers()
+        if session.start_at is not None:
+            self._start_at(session.start_at, tuple(step for step in steps_of(program) if step.kind is Kind.SETUP))
+
+    def close(self) -> None:
+        for socket_path in self.persistent_connections:
+            actions.close_persistent(socket_path)
+        self.targets.close()
+
+    def _start_at(self, pattern: str, setup: tuple[Step, ...]) -> None:
+        def is_start(step: Step) -> bool:
+            names = (step.task.name, step.task.task.get_name())
+            return step.kind is not Kind.FLUSH and any(
+                n and (n == pattern or fnmatch.fnmatch(n, pattern)) for n in names
+            )
+
+        if self.scheduler.skip_to(is_start):
+            self.session.start_at = None
+            for name in self.hosts:
+                self.scheduler.insert(name, () if any(map(is_start, setup)) else setup)
+
+    def _is_needless(self, name: str, step: Step) -> bool:
+        if step.kind is Kind.SETUP:
+            is_smart = settings.DEFAULT_GATHERING == "smart" and step.task.task.action == "gather_facts"
+            return is_smart and self.session.variables.has_gathered_facts(name)
+        return False
+
+    # The hosts
+
+    def _list_hosts(self) -> None:
+        inventory = self.session.inventory
+        self._all_hosts = [host.name for host in inventory.get_hosts(self.play.hosts, ignore_restrictions=True)]
+        self.session.variables.begin_batch(self.play, list(self.hosts), self._all_hosts)
+        self._progress = None
+
+    def note_added_host(self, name: str) -> None:
+        if name not in self._all_hosts:
+            self._all_hosts.append(name)
+        self.session.variables.inventory_changed()
+
+    def refresh_inventory(self) -> None:
+        inventory = self.session.inventory
+        inventory.refresh_inventory()
+        self.session.variables.inventory_changed()
+        current = {host.name: host for host in inventory.get_hosts(self.play.hosts)}
+        self.hosts = {name: current[name] for name in self.hosts if name in current}
+        self.scheduler.keep_only(self.hosts)
+        self._list_hosts()
+
+    def variables_for(self, name: str, task: Prepared) -> Vars:
+        scheduler, standing = self.scheduler, self.session.standing
+        progress = (len(scheduler.removed), len(scheduler.stopped), len(standing.unreachable))
+        if progress != self._progress:
+            self._progress = progress
+            self.session.variables.set_progress(scheduler.removed, scheduler.stopped, standing.unreachable)
+        return self.session.variables.for_task(task.resolved, self.hosts[name])
+
+    def templar(self, variables: Vars) -> TemplateEngine:
+        return TemplateEngine(self.session.loader, variables)
+
+    # Running a task
+
+    def is_confirmed(self, task: Prepared, name: str | None = None) -> bool:
+        """For --step: ask whether to run the task."""
+        if not self.session.asks_before_each_task:
+            return True
+        question = f"Perform task: {task.task} {f'on {name} ' if name else ''}(N)o/(y)es/(c)ontinue: "
+        with self.session.interrupts.prompt():
+            answer = display.prompt(question).lower()
+        display.banner(question)
+        self.session.asks_before_each_task = answer not in ("c", "continue")
+        return answer in ("y", "yes", "c", "continue")
+
+    def announce(self, task: Prepared) -> None:
+        if task.is_handler:
+            self.session.callbacks.send_task("v2_playbook_on_handler_task_start", task.task)
+        else:
+            self.session.callbacks.send_task("v2_playbook_on_task_start", task.task, is_conditional=False)
+
+    def perform(self, name: str, step: Step, variables: Vars | None = None) -> Outcome:
+        """Run a task on a host and report its result. `results.apply` then lets it take effect."""
+        task: Prepared = step.task
+        variables = variables or self.variables_for(name, task)
+        while True:
+            self.session.callbacks.send("v2_runner_on_start", self.hosts[name], task.task)
+            outcome = self.run_job(name, task, variables, run_task)
+            counted = results.report(self, step, outcome)
+            if not debugger.is_wanted(outcome.task, outcome.result, self.debugs_failures):
+                return outcome
+            with self.session.interrupts.prompt():
+                edited = debugger.ask(outcome.host, outcome.task, variables, self.targets.play_context, outcome.result)
+            if edited is None:
+                return outcome
+            for counter in counted:
+                self.session.stats.decrement(counter, name)
+            task = Prepared(edited)
+
+    def run_job(
+        self, name: str, task: Prepared, variables: Vars, work: Callable[[Job], tuple[Task, Result]]
+    ) -> Outcome:
+        host, session = self.hosts[name], self.session
+        session.interrupts.running_tasks += 1
+        try:
+            return Job(host, task, variables, Desk(self, host), self.targets, session.variables).run(work)
+        finally:
+            session.interrupts.running_tasks -= 1
+
+    def load_includes(self, step: Step, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        """Load what an include step asked for. Return the outcomes of the hosts for which that failed."""
+        session = self.session
+        asked = ((each.host, each.task, each.result) for each in outcomes if not results.is_fatal(each))
+        files = []
+        failures: dict[str, Outcome] = {}
+        for include in includes.requested(asked, self.play, session.variables, session.loader):
+            try:
+                nodes = include.load(self._reader, session.variables, session.loader)
+            except AnsibleParserError:
+                raise
+            except AnsibleError as error:
+                for outcome in (Outcome(*each) for each in include.fail(error)):
+                    if failures.setdefault(outcome.host.name, outcome) is outcome:
+                        results.report(self, step, outcome)
+                continue
+            if include.is_role:
+                self.scheduler.handlers = self._reader.handlers()
+            names = [host.name for host in include.hosts]
+            files.append((nodes if include.is_handler else compiler.select(nodes, self._selection), names))
+            for name in names:
+                session.stats.increment("ok", name)
+            session.callbacks.send("v2_playbook_on_include", include.event)
+        self.scheduler.include(files)
+        for outcome in failures.values():
+            results.apply(self, step, outcome)
+        return list(failures.values())

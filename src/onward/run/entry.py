@@ -1,0 +1,51 @@
+"""The way into the engine, for the `playbook` command and for workflow jobs."""
+
+import gc
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Summary:
+    exit_code: int
+    artifacts: dict[str, Any] = field(default_factory=dict)  # The `set_stats` data that is not per host.
+    hidden_artifacts: frozenset[str] = frozenset()  # The keys among them that were set under `no_log`.
+    secrets: frozenset[str] = frozenset()  # What the run masked in its output.
+
+
+def preload() -> None:
+    """Import the engine. This reads `ansible.cfg` and the environment, once for the process and its forks."""
+    gc.disable()  # Imports make no garbage, and scanning their objects again and again is a tenth of the start.
+    import onward.upstream.startup  # noqa: I001
+    import onward.run.playbooks  # noqa: F401
+
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
+    gc.enable()
+
+
+def run_playbook(
+    arguments: Sequence[str],
+    *,
+    data: Mapping[str, Any] | None = None,
+    secrets: Iterable[str] = (),
+    hosts: Callable[[list[str]], list[str]] | None = None,
+) -> Summary:
+    """Run with `ansible-playbook`'s arguments, once per process and on its main thread.
+
+    `data` are extra vars that are never templated. `secrets` are masked in the output. `hosts` gets the names of
+    all hosts and returns those to keep.
+    """
+    preload()
+    from onward.run import playbooks
+    from onward.upstream import secrets as masking
+    from onward.upstream.startup import run_command_line
+
+    masking.register(secrets)
+    launch = playbooks.Launch(dict(data or {}), hosts)
+    exit_code = run_command_line(arguments, launch.executor, playbooks.add_flags)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    return Summary(exit_code, *launch.artifacts(), masking.known())

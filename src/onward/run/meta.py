@@ -1,0 +1,118 @@
+"""The `meta` actions, which act on the run instead of on a host."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from onward.play.program import Kind, Step
+from onward.run.batch import Batch
+from onward.task import reset
+from onward.upstream import actions, keywords
+from onward.upstream.api import AnsibleError, Result, display
+
+
+def _flush_handlers(batch: Batch, step: Step, name: str) -> None:
+    if step.kind is not Kind.FLUSH_AGAIN and batch.scheduler.is_flushing(name):
+        raise AnsibleError("flush_handlers cannot be used as a handler")
+    for handler in batch.scheduler.flush(name, step):
+        batch.session.callbacks.send_task("v2_playbook_on_notify", handler.task.task, batch.hosts[name])
+
+
+def _clear_facts(batch: Batch, step: Step, name: str) -> None:
+    for each in batch.hosts:
+        batch.session.variables.clear_facts(each)
+
+
+def _end_batch(batch: Batch, step: Step, name: str) -> None:
+    for each in batch.scheduler.hosts:
+        batch.scheduler.end_host(each)
+
+
+def _end_play(batch: Batch, step: Step, name: str) -> None:
+    _end_batch(batch, step, name)
+    batch.scheduler.play_ended = True
+
+
+def _reset_connection(batch: Batch, step: Step, name: str) -> None:
+    for socket_path in [path for path, owner in batch.persistent_connections.items() if owner == name]:
+        del batch.persistent_connections[socket_path]
+        actions.close_persistent(socket_path)
+    result = batch.run_job(name, step.task, batch.variables_for(name, step.task), reset.reset_connection).result
+    if result.failed:
+        raise AnsibleError(str(result.msg), obj=step.task.task.get_ds())
+
+
+@dataclass(frozen=True)
+class _Action:
+    act: Callable[[Batch, Step, str], None]
+    done: str
+    skipped: str | None  # What a false `when` means. None if the action takes no condition.
+    once_for_batch: bool = False
+
+
+ACTIONS = {
+    "noop": _Action(lambda batch, step, name: None, "noop", None),
+    "flush_handlers": _Action(
+        _flush_handlers, "triggered running handlers for {host}", "not running handlers for {host}"
+    ),
+    "refresh_inventory": _Action(
+        lambda batch, step, name: batch.refresh_inventory(), "inventory successfully refreshed", None, True
+    ),
+    "clear_facts": _Action(_clear_facts, "facts cleared", "not clearing facts and fact cache for {host}", True),
+    "clear_host_errors": _Action(
+        lambda batch, step, name: batch.scheduler.clear_errors(),
+        "cleared host errors",
+        "not clearing host error state for {host}",
+        True,
+    ),
+    "end_batch": _Action(_end_batch, "ending batch", "continuing current batch", True),
+    "end_play": _Action(_end_play, "ending play", "continuing play", True),
+    "end_host": _Action(
+        lambda batch, step, name: batch.scheduler.end_host(name),
+        "ending play for {host}",
+        "continuing execution for {host}",
+    ),
+    "end_role": _Action(
+        lambda batch, step, name: batch.scheduler.end_role(name),
+        "ending role {role} for {host}",
+        "continuing role {role} for {host}",
+    ),
+    "reset_connection": _Action(_reset_connection, "reset connection", None),
+    "role_complete": _Action(lambda batch, step, name: None, "role_complete", None),
+}
+
+
+def perform(batch: Batch, step: Step, names: list[str]) -> None:
+    task = step.task.task
+    word = step.task.meta_action
+    if word not in ACTIONS:
+        batch.announce(step.task)
+        raise AnsibleError(f"invalid meta action requested: {word}", obj=task.get_ds())
+    action = ACTIONS[word]
+    for name in names[:1] if action.once_for_batch else names:
+        if step.kind is Kind.ROLE_END:
+            batch.announce(step.task)
+            batch.scheduler.complete_role(name, step)
+        elif step.kind is Kind.TASK or step.kind is Kind.HANDLER:
+            _perform_written(batch, step, name, action)
+        else:
+            if step.kind is Kind.FLUSH and batch.scheduler.has_notified(name):
+                batch.announce(step.task)
+            action.act(batch, step, name)
+
+
+def _perform_written(batch: Batch, step: Step, name: str, action: _Action) -> None:
+    task, word = step.task.resolved, step.task.meta_action
+    batch.announce(step.task)
+    details = {"host": name, "role": step.task.role_name}
+    if task.when and action.skipped is None:
+        display.warning(f"{word} task does not support when conditional")
+    elif action.skipped and task.when and keywords.first_false(task, task.when, batch.variables_for(name, step.task)):
+        reason = f"{word} conditional evaluated to False, {action.skipped.format(**details)}"
+        result = Result.from_action_result_dict({})
+        result.msg = reason.replace("False", "false", 1) if word == "end_host" else word
+        result.set_skipped(reason)
+        display.vv(f"META: {reason}")
+        batch.session.callbacks.send_result("v2_runner_on_skipped", batch.hosts[name], step.task.task, result)
+        return
+    action.act(batch, step, name)
+    display.vv(f"META: {action.done.format(**details)}")

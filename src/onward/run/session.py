@@ -1,0 +1,28 @@
+"""What all plays of one run share."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from onward.play.scheduler import Standing
+from onward.run.interrupts import Interrupts
+from onward.transport.pool import Pool
+from onward.upstream.api import AggregateStats
+from onward.upstream.callbacks import Callbacks
+from onward.upstream.variables import Variables
+
+
+@dataclass
+class Session:
+    loader: Any
+    inventory: Any
+    variables: Variables
+    passwords: dict[str, str | None]
+    callbacks: Callbacks
+    pool: Pool
+    interrupts: Interrupts
+    forks: int
+    start_at: str | None  # Until a task of that name is found.
+    asks_before_each_task: bool
+    stats: AggregateStats = field(default_factory=AggregateStats)
+    hidden_stats: set[str] = field(default_factory=set)
+    standing: Standing = field(default_factory=Standing)

@@ -1,0 +1,198 @@
+"""One running agent, and the requests that wait for its answers."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+import socket
+import subprocess
+import termios
+import time
+
+from onward import fibers
+from onward.agent import wire
+from onward.agent.wire import Frame, Header
+from onward.transport import bootstrap
+from onward.transport.route import Command, LinkLost, NotStarted, RequestFailed
+from onward.transport.stream import Stream
+
+KEPT_OUTPUT = 64 * 1024
+START_SECONDS = 60  # For Python to start on a busy host, once it is known to be running.
+EXIT_SECONDS = 5
+
+
+def _take_terminal() -> None:
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
+class Link:
+    def __init__(self, command: Command, program: bytes, timeout: int) -> None:
+        self.hello: Header = {}
+        self.heard = time.monotonic()
+        self._command, self._program = command, program
+        self._timeout = timeout
+        self._stdout, self._stderr = bytearray(), bytearray()
+        self._ready: fibers.Future[None] = fibers.Future()
+        self._ended: fibers.Future[None] = fibers.Future()
+        self._pending: dict[int | None, fibers.Future[Frame]] = {}
+        self._ids = itertools.count()
+        self._decoder = wire.Decoder()
+        self._cancel_timer: fibers.Callback = lambda: None
+        if command.local_terminal:
+            ours, theirs = os.openpty()
+        else:
+            ours, theirs = (end.detach() for end in socket.socketpair())
+        errors, their_errors = os.pipe()
+        self._stream = Stream(ours, self._on_preamble)
+        self._errors = Stream(errors, self._on_stderr)
+        try:
+            self._process = subprocess.Popen(
+                command.argv,
+                stdin=theirs,
+                stdout=theirs,
+                stderr=their_errors,
+                env=command.environment,
+                cwd=command.cwd,
+                pass_fds=command.pass_fds,
+                start_new_session=command.own_session or command.local_terminal,
+                preexec_fn=_take_terminal if command.local_terminal else None,
+            )
+        except OSError as error:
+            self._stream.close()
+            self._errors.close()
+            raise NotStarted(127, b"", str(error).encode()) from error
+        finally:
+            os.close(theirs)
+            os.close(their_errors)
+
+    @property
+    def alive(self) -> bool:
+        return not self._stream.closed
+
+    def await_hello(self, limit: float | None) -> None:
+        """Wait for the agent's first frame, answering prompts on the way."""
+        self._pending[None] = hello = fibers.Future[Frame]()
+        try:
+            self._ready.wait(limit)
+            self.hello = hello.wait(START_SECONDS)[0]
+        except (TimeoutError, LinkLost) as error:
+            status = self.close(0 if isinstance(error, TimeoutError) else EXIT_SECONDS)
+            raise NotStarted(status, bytes(self._stdout), bytes(self._stderr)) from None
+        except BaseException:
+            self.close(0)
+            raise
+        self._stderr.clear()
+        self._tick()
+
+    def send(self, header: Header, body: bytes = b"") -> None:
+        """Send a request that has no answer."""
+        self._stream.write(wire.encode(header, body))
+        if body:
+            self._stream.drain()
+
+    def call(self, header: Header, body: bytes = b"") -> Frame:
+        if not self.alive:
+            raise LinkLost(self._last_words("the connection was closed"))
+        if len(body) > wire.MAX_BODY:
+            raise RequestFailed(f"the request of {len(body)} bytes is over the limit of {wire.MAX_BODY}")
+        if not self._pending:
+            self.heard = time.monotonic()
+        number = next(self._ids)
+        self._pending[number] = future = fibers.Future[Frame]()
+        try:
+            self.send({**header, "id": number}, body)
+            answer = future.wait()
+        finally:
+            if self._pending.pop(number, None) and not future.done:
+                self.send({"op": "cancel", "target": number})
+        if "error" in answer[0]:
+            raise RequestFailed(str(answer[0]["error"]))
+        return answer
+
+    def hang_up(self) -> None:
+        """Tell the agent to stop its modules, clean up and end."""
+        if self.alive:
+            self._stream.write(wire.encode({"op": "exit"}))
+
+    def close(self, patience: float = EXIT_SECONDS) -> int | None:
+        """End the agent, and return its command's exit status, or None if that had to be killed."""
+        deadline = time.monotonic() + patience
+        if self.hello:
+            self.hang_up()
+        with contextlib.suppress(TimeoutError):
+            self._ended.wait(patience)
+        pause = 0.0005
+        while self._process.poll() is None and time.monotonic() < deadline:
+            fibers.sleep(pause := min(2 * pause, 0.05))
+        status = self._process.poll()
+        self._lose("the connection was closed")
+        self._errors.close()
+        if status is None:
+            with contextlib.suppress(PermissionError):  # A local sudo is root's; it ends with its input.
+                self._process.kill()
+                self._process.wait()
+        return status
+
+    def _tick(self) -> None:
+        """A host that lost power closes nothing. A busy agent sends heartbeats, so silence means that it is gone."""
+        limit = 3 * self._timeout + 5 * wire.HEARTBEAT_SECONDS
+        if self._pending and time.monotonic() - self.heard > limit and not self._stream.poll():
+            self._lose(f"no answer for {limit:.0f} seconds")
+        elif self.alive:
+            self.send({"op": "ping"})
+            self._cancel_timer = fibers.call_later(wire.HEARTBEAT_SECONDS, self._tick)
+
+    def _on_preamble(self, data: bytes) -> None:
+        self._stdout += data
+        before, found, after = self._stdout.partition(bootstrap.READY)
+        if found:
+            self._stdout = before
+            self._stream.receiver = self._on_frames
+            self._stream.write(self._program)
+            self._ready.set(None)
+            if after:
+                self._on_frames(bytes(after))
+        else:
+            del self._stdout[:-KEPT_OUTPUT]
+            self._converse()
+            if not data:
+                self._lose("the connection was closed")
+
+    def _on_stderr(self, data: bytes) -> None:
+        self._stderr += data
+        del self._stderr[:-KEPT_OUTPUT]
+        self._converse()
+
+    def _converse(self) -> None:
+        if not self._ready.done:
+            try:
+                if reply := self._command.converse(bytes(self._stdout), bytes(self._stderr)):
+                    self._stream.write(reply)
+            except Exception as error:
+                self._ready.fail(error)
+
+    def _on_frames(self, data: bytes) -> None:
+        self.heard = time.monotonic()
+        try:
+            for frame in self._decoder.feed(data):
+                number = frame[0].get("id")
+                if isinstance(number, int | None) and (future := self._pending.pop(number, None)):
+                    future.set(frame)
+        except wire.ProtocolError as error:
+            self._lose(str(error))
+        if not data:
+            self._lose("the connection was closed")
+
+    def _lose(self, reason: str) -> None:
+        self._stream.close()
+        self._cancel_timer()
+        self._ended.set(None)
+        message = self._last_words(reason)
+        self._ready.fail(LinkLost(message))
+        for future in self._pending.values():
+            future.fail(LinkLost(message))
+        self._pending.clear()
+
+    def _last_words(self, reason: str) -> str:
+        self._errors.poll()
+        return f"{reason}: {text}" if (text := self._stderr.decode(errors="replace").strip()) else reason

@@ -1,0 +1,73 @@
+"""What the transport is told: how to reach an agent, what to send it, and how that can fail."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Command:
+    """A local process whose standard input and output lead to a shell command on the host."""
+
+    argv: list[str]
+    environment: dict[str, str] | None = None
+    pass_fds: tuple[int, ...] = ()
+    own_session: bool = True
+    local_terminal: bool = False
+    cwd: str | None = None
+    # Gets standard output and error so far and returns what to type, such as the become password. It may raise.
+    converse: Callable[[bytes, bytes], bytes | None] = field(default=lambda stdout, stderr: None)
+
+
+class Route(Protocol):
+    """The way to one user and interpreter on one host. Equal routes share an agent."""
+
+    @property
+    def machine(self) -> str:
+        """The same for all routes to one host."""
+
+    @property
+    def login(self) -> str: ...
+
+    @property
+    def becomes(self) -> bool: ...
+
+    @property
+    def timeout(self) -> int:
+        """The connection timeout, in seconds."""
+
+    @property
+    def retries(self) -> int:
+        """How often a failed connection is tried again."""
+
+    def open(self, python_arguments: list[str], terminal: bool) -> AbstractContextManager[Command]:
+        """Return the command that starts the host's Python. Leaving the context frees a password's pipe."""
+
+
+class Bundle(Protocol):
+    """Module code that hosts cache by its digest."""
+
+    @property
+    def digest(self) -> str: ...
+
+    def archive(self) -> bytes:
+        """Return the files as a zip archive."""
+
+
+class NotStarted(Exception):
+    """The command ended or timed out before the agent answered. Nothing was run."""
+
+    def __init__(self, status: int | None, stdout: bytes, stderr: bytes) -> None:
+        super().__init__(status, stdout, stderr)
+        self.status = status  # None after a time-out
+        self.stdout = stdout
+        self.stderr = stderr
+
+
+class LinkLost(Exception):
+    """The agent stopped answering. The request may have taken effect, so it must not be sent again."""
+
+
+class RequestFailed(Exception):
+    """The agent could not do what was asked, for example write a file."""

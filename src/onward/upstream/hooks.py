@@ -1,0 +1,48 @@
+"""How code that ansible-core calls reaches the task it is working for."""
+
+from contextvars import ContextVar
+from typing import Any, Protocol
+
+from onward.agent.wire import Frame, Header
+from onward.transport.pool import ModuleCall
+from onward.transport.route import Route
+
+
+class Desk(Protocol):
+    """All that a running task may ask of the run. Arguments and results can cross a process boundary."""
+
+    def report(self, event: str, task: Any, result: Any) -> None:
+        """Send a callback event, such as one loop item's result."""
+
+    def run_module(self, route: Route, call: ModuleCall) -> Frame: ...
+
+    def call_agent(self, route: Route, request: Header, body: bytes) -> Frame: ...
+
+    def reset_agents(self, machine: str) -> None: ...
+
+    def before_direct_call(self, route: Route | None) -> None:
+        """The task is about to run something on the host through Ansible's own connection plugin."""
+
+    def close_with_play(self, socket_path: str) -> None:
+        """The task started a persistent connection."""
+
+    def add_host(self, host: Any) -> bool: ...
+
+    def add_group(self, host_name: str, group: Any) -> bool: ...
+
+
+class Job(Protocol):
+    @property
+    def desk(self) -> Desk: ...
+
+    def isolate(self) -> None:
+        """Go on in a process of the task's own, where code may block, set alarms and keep state."""
+
+
+current_job: ContextVar[Job] = ContextVar("current_job")
+
+
+def isolate() -> None:
+    """Isolate the current task. Outside a task, ansible-core also runs plugins in the main process."""
+    if job := current_job.get(None):
+        job.isolate()

@@ -1,0 +1,148 @@
+"""Remembers where plugins are, and decides which of them may run in the scheduler's own process."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any
+
+import ansible
+from ansible import constants as C
+from ansible._internal._templating._jinja_plugins import JinjaPluginIntercept
+from ansible.plugins import loader
+
+from onward.upstream import hooks
+
+CORE_FOLDER = os.path.dirname(ansible.__file__) + os.sep
+
+# These neither block, nor set alarms, nor keep state between calls. Every other plugin gets its own process.
+IN_PROCESS_ACTIONS = frozenset(
+    "add_host assemble assert async_status command copy debug dnf fail fetch gather_facts group_by include_vars "
+    "normal package service set_fact set_stats shell template unarchive uri validate_argument_spec".split()
+)
+IN_PROCESS_LOOKUPS = frozenset(
+    "config csvfile dict env file fileglob first_found indexed_items ini inventory_hostnames items list nested "
+    "random_choice sequence subelements template together unvault varnames vars".split()
+)
+IN_PROCESS_FILTER_COLLECTIONS = ("ansible.builtin.", "ansible.posix.", "ansible.utils.", "community.general.")
+
+# Settings that are read for every module call, and that nothing changes during a run.
+FIXED_SETTINGS = (
+    "DEFAULT_NO_TARGET_SYSLOG",
+    "DISPLAY_TRACEBACK",
+    "INJECT_FACTS_AS_VARS",
+    "INJECT_INVOCATION",
+    "PYTHON_MODULE_RLIMIT_NOFILE",
+    "TARGET_LOG_INFO",
+    "_ANSIBALLZ_COVERAGE_CONFIG",
+    "_ANSIBALLZ_DEBUGPY_CONFIG",
+    "_ANSIBALLZ_PYDEVD_CONFIG",
+)
+
+_caches: list[Any] = []
+
+
+def cache[T: dict[Any, Any]](mapping: T) -> T:
+    """Register a cache to be emptied when a role or playbook brings plugins of its own."""
+    _caches.append(mapping)
+    return mapping
+
+
+def forget(*mappings: dict[Any, Any]) -> None:
+    _caches[:] = [cached for cached in _caches if not any(cached is mapping for mapping in mappings)]
+
+
+def builtin_name(plugin: Any) -> str | None:
+    """Return the name of a plugin that ships with ansible-core, or None for any other."""
+    return _builtin_name(plugin._original_path)
+
+
+@functools.cache
+def _builtin_name(path: str | None) -> str | None:
+    return os.path.basename(path).removesuffix(".py") if path and path.startswith(CORE_FOLDER) else None
+
+
+def _remember_paths(plugin_loader: Any) -> None:
+    find = plugin_loader.find_plugin_with_context
+    found: dict[tuple[object, ...], Any] = cache({})
+
+    def find_plugin_with_context(
+        name: str,
+        mod_type: str = "",
+        ignore_deprecated: bool = False,
+        check_aliases: bool = False,
+        collection_list: list[str] | None = None,
+    ) -> Any:
+        key = (name, mod_type, ignore_deprecated, check_aliases, *(collection_list or ()))
+        if (context := found.get(key)) is None:
+            context = find(name, mod_type, ignore_deprecated, check_aliases, collection_list)
+            # A warning must be given each time, and a missing collection may yet be installed by this run.
+            is_final = context.resolved or name.startswith(("ansible.builtin.", "ansible.legacy.")) or "." not in name
+            if is_final and not (context.deprecated or context.raw_error_list):
+                found[key] = context
+        return context
+
+    plugin_loader.find_plugin_with_context = find_plugin_with_context
+
+
+def _isolate_others(plugin_loader: Any, in_process: frozenset[str]) -> None:
+    get = plugin_loader.get_with_context
+
+    def get_with_context(name: str, *args: Any, **kwargs: Any) -> Any:
+        if not kwargs.get("class_only"):
+            collections = kwargs.get("collection_list")
+            path = plugin_loader.find_plugin_with_context(name, collection_list=collections).plugin_resolved_path
+            if path and _builtin_name(path) not in in_process:
+                get(name, class_only=True, collection_list=collections)  # Imported once, before the forks.
+                hooks.isolate()
+        return get(name, *args, **kwargs)
+
+    plugin_loader.get_with_context = get_with_context
+
+
+def _isolate_unknown_filters() -> None:
+    invoke = JinjaPluginIntercept._invoke_plugin
+
+    def invoke_plugin(instance: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not instance.ansible_name.startswith(IN_PROCESS_FILTER_COLLECTIONS):
+            hooks.isolate()
+        return invoke(instance, *args, **kwargs)
+
+    JinjaPluginIntercept._invoke_plugin = staticmethod(invoke_plugin)
+
+
+def _remember_settings() -> None:
+    get: Callable[..., Any] = C.config.get_config_value
+    definitions = C.config.get_configuration_definitions()
+    variable_names = {name: [entry["name"] for entry in definitions[name].get("vars", ())] for name in FIXED_SETTINGS}
+    values: dict[str, Any] = {}
+
+    def get_config_value(config: str, *args: Any, variables: Any = None, **kwargs: Any) -> Any:
+        names = variable_names.get(config)
+        if names is None or args or kwargs.keys() - {"templar"} or (variables and any(n in variables for n in names)):
+            return get(config, *args, variables=variables, **kwargs)
+        if config not in values:
+            values[config] = get(config)
+        return values[config]
+
+    C.config.get_config_value = get_config_value
+
+
+def _clear_with_loaders() -> None:
+    clear = loader.PluginLoader._clear_caches
+
+    def clear_caches(plugin_loader: Any) -> None:
+        clear(plugin_loader)
+        for mapping in _caches:
+            mapping.clear()
+
+    loader.PluginLoader._clear_caches = clear_caches
+
+
+def install() -> None:
+    for plugin_loader in (loader.action_loader, loader.module_loader, loader.lookup_loader):
+        _remember_paths(plugin_loader)
+    _isolate_others(loader.action_loader, IN_PROCESS_ACTIONS)
+    _isolate_others(loader.lookup_loader, IN_PROCESS_LOOKUPS)
+    _isolate_unknown_filters()
+    _remember_settings()
+    _clear_with_loaders()

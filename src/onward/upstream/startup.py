@@ -1,0 +1,76 @@
+"""Loads ansible-core, applies Onward's patches, and runs its command line with our engine behind it."""
+
+import os
+import shutil
+import sys
+import sysconfig
+import tempfile
+import types
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ansible.release import __version__
+
+SUPPORTED = ("2.21.", "2.22.")
+
+if not __version__.startswith(SUPPORTED):
+    sys.exit(f"ERROR: Onward needs ansible-core 2.21 or 2.22, and this environment has {__version__}.")
+
+_EXECUTOR = "ansible.executor.playbook_executor"
+
+
+def _import_command_line() -> Any:
+    """Import `ansible-playbook`'s argument handling without the executor, strategies and workers behind it."""
+    import ansible.cli  # noqa: F401  # It checks the locale and reads the configuration, so it must come first.
+
+    stand_in = types.ModuleType(_EXECUTOR)
+    stand_in.PlaybookExecutor = None  # type: ignore[attr-defined]
+    is_ours = sys.modules.setdefault(_EXECUTOR, stand_in) is stand_in
+    try:
+        import ansible.cli.playbook as command_line
+    finally:
+        if is_ours:
+            del sys.modules[_EXECUTOR]
+    return command_line
+
+
+_command_line = _import_command_line()
+
+from ansible import constants as C  # noqa: E402
+
+from onward.upstream import modules, plugins, templating, variables  # noqa: E402
+
+for _patches in (plugins, templating, variables, modules):
+    _patches.install()
+
+
+def run_command_line(arguments: Sequence[str], executor: Callable[..., Any], options: Callable[[Any], None]) -> int:
+    """Parse the arguments, load the inventory, call `executor(...).run()` and return the exit code.
+
+    `options` adds Onward's own flags to the parser.
+    """
+
+    class CommandLine(_command_line.PlaybookCLI):  # type: ignore[name-defined]
+        def init_parser(self) -> None:
+            super().init_parser()
+            self.parser.prog = "onward playbook"
+            options(self.parser)
+
+    _command_line.PlaybookExecutor = executor
+    # The ssh plugin looks for its password helper, the `ansible` program, beside this path.
+    sys.argv = [os.path.join(sysconfig.get_path("scripts"), "ansible-playbook"), *arguments]
+    # A run may be one of many forks of one process, so it has a folder of its own for temporary files.
+    shared = C.DEFAULT_LOCAL_TMP
+    os.makedirs(shared, 0o700, exist_ok=True)
+    C.DEFAULT_LOCAL_TMP = tempfile.mkdtemp(dir=shared)
+    try:
+        CommandLine.cli_executor(sys.argv)
+    except SystemExit as stop:
+        if isinstance(stop.code, str):
+            print(stop.code, file=sys.stderr)
+            return 1
+        return int(stop.code or 0)
+    finally:
+        shutil.rmtree(C.DEFAULT_LOCAL_TMP, ignore_errors=True)
+        C.DEFAULT_LOCAL_TMP = shared
+    return 0
