@@ -5,6 +5,13 @@ import sys
 
 COMMANDS = {
     "playbook": "Run playbooks, with the arguments of ansible-playbook",
+    "workflow": "Run, check, list and preview workflows",
+    "relaunch": "Run a workflow job again, from its failed node or from the first",
+    "jobs": "List jobs, or show one with its nodes",
+    "logs": "Print a job's output",
+    "approve": "Approve an approval that waits in a workflow job",
+    "deny": "Deny an approval that waits in a workflow job",
+    "cancel": "Cancel a workflow job, or the job of one node",
 }
 
 

@@ -1,0 +1,1 @@
+"""What the commands about workflows and jobs have in common."""

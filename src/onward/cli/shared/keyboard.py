@@ -1,0 +1,45 @@
+"""Reads lines from the terminal without blocking, so that other branches run on while an approval is asked."""
+
+import os
+import select
+import termios
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+STDIN = 0
+LOCAL_MODES = 3
+
+
+def is_attended() -> bool:
+    """Tell whether standard input is a terminal that we may read. Reading it from the background would stop us."""
+    try:
+        return os.tcgetpgrp(STDIN) == os.getpgrp()
+    except OSError:
+        return os.isatty(STDIN)
+
+
+class Keyboard:
+    def line(self) -> str:
+        with suppress(OSError):
+            if is_attended() and select.select([STDIN], [], [], 0)[0]:
+                return os.read(STDIN, 4096).decode(errors="replace")
+        return ""
+
+    def forget(self) -> None:
+        with suppress(termios.error):
+            if is_attended():
+                termios.tcflush(STDIN, termios.TCIFLUSH)
+
+
+@contextmanager
+def without_echo() -> Iterator[None]:
+    """Keep typing from tearing a live table."""
+    before, quiet = termios.tcgetattr(STDIN), termios.tcgetattr(STDIN)
+    quiet[LOCAL_MODES] &= ~termios.ECHO
+    termios.tcsetattr(STDIN, termios.TCSANOW, quiet)
+    try:
+        yield
+    finally:
+        with suppress(termios.error):
+            if is_attended():
+                termios.tcsetattr(STDIN, termios.TCSAFLUSH, before)

@@ -1,0 +1,73 @@
+"""The files that jobs keep in ONWARD_HOME beside the database, and the locks on them."""
+
+import fcntl
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from onward.home import onward_home
+
+
+def folder(name: str = "") -> Path:
+    onward_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = onward_home() / name
+    path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def spool(job: int | str, suffix: str) -> Path:
+    """Return a file in which a process leaves output or a result until the store has it."""
+    return folder("spool") / f"{job}.{suffix}"
+
+
+def clear_spool(job: int | str) -> None:
+    for path in folder("spool").glob(f"{job}.*"):
+        path.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    draft = path.with_name(f"{path.name}.draft")
+    draft.write_bytes(content)
+    draft.replace(path)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def ownership() -> Iterator[str]:
+    """Yield a name under which to own jobs. Its lock goes with this process, however that ends."""
+    owner = uuid.uuid4().hex
+    with (folder("owners") / owner).open("wb") as file:
+        # Unlike flock, this lock is not inherited, so a fork that lingers cannot keep a dead owner alive.
+        fcntl.lockf(file, fcntl.LOCK_EX)
+        _owned.add(owner)
+        try:
+            yield owner
+        finally:
+            _owned.remove(owner)
+            Path(file.name).unlink(missing_ok=True)
+
+
+def is_alive(owner: str) -> bool:
+    if owner in _owned:
+        return True  # Testing our own lock would release it.
+    path = folder("owners") / owner
+    try:
+        with path.open("rb") as file:
+            fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            os.unlink(path)
+    except FileNotFoundError:
+        pass
+    except (BlockingIOError, PermissionError):
+        return True
+    return False
+
+
+_owned: set[str] = set()

@@ -1,0 +1,6 @@
+"""Alembic's entry point. `database.upgrade` hands it a connection whose transaction is already open."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.run_migrations()

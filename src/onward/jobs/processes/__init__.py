@@ -1,0 +1,1 @@
+"""The processes that do a job's work. Nothing here imports the store."""

@@ -1,0 +1,111 @@
+"""What a job's process can be asked to do. Each action runs in a fork of its own, with the job's output on 1 and 2."""
+
+import json
+import resource
+import signal
+from pathlib import Path
+from typing import Any
+
+import yaml
+from msgspec import Struct
+
+from onward.jobs import plain
+from onward.jobs.model import Result
+from onward.jobs.repositories import Mirror
+from onward.workflow import limits, slices, variables
+from onward.workflow.model import Repository, Status, Variable, Variables
+
+
+class RunPlaybook(Struct, frozen=True, tag=True):
+    arguments: list[str]
+    variables: Variables
+    secrets: list[str]
+    slice: tuple[int, int] | None
+    variables_file: str
+
+    def run(self) -> Result:
+        from onward.run.entry import run_playbook
+
+        arguments = self.arguments
+        if evaluated := {name: each.value for name, each in self.variables.items() if each.evaluated}:
+            Path(self.variables_file).write_text(yaml.dump(evaluated, Dumper=_TagDumper, sort_keys=False))
+            arguments = [f"--extra-vars=@{self.variables_file}", *arguments]
+        summary = run_playbook(
+            arguments,
+            data={name: each.value for name, each in self.variables.items() if not each.evaluated},
+            secrets=self.secrets,
+            hosts=self._hosts if self.slice else None,
+        )
+        secrets = tuple(summary.secrets)
+        if len(json.dumps(summary.artifacts)) > limits.ARTIFACT_BYTES:
+            most = limits.ARTIFACT_BYTES // limits.MEBIBYTE
+            return Result(Status.FAILED, f"The job's artifacts are larger than the limit of {most} MiB.", {}, secrets)
+        hidden = summary.hidden_artifacts
+        artifacts = {name: Variable(value, hidden=name in hidden) for name, value in summary.artifacts.items()}
+        if summary.exit_code == 0:
+            return Result(Status.SUCCESSFUL, "", artifacts, secrets)
+        if summary.exit_code == plain.INTERRUPTED:
+            return Result(Status.ERROR, "A signal stopped the job's process.", artifacts, secrets)
+        return Result(Status.FAILED, f"The playbook ended with exit code {summary.exit_code}.", artifacts, secrets)
+
+    def _hosts(self, names: list[str]) -> list[str]:
+        assert self.slice
+        return slices.hosts_of(names, *self.slice)
+
+
+class _TagDumper(yaml.SafeDumper):
+    """Writes `!unsafe` and `!vault` back as the author wrote them."""
+
+    def represent_data(self, data: Any) -> yaml.Node:
+        if isinstance(data, dict) and len(data) == 1 and (key := next(iter(data))) in variables.TAGS:
+            return yaml.ScalarNode(variables.TAGS[key], data[key], style='"')
+        return super().represent_data(data)
+
+
+class CountHosts(Struct, frozen=True, tag=True):
+    inventory: str | None
+
+    def run(self) -> Result:
+        from onward.upstream.workflow_support import inventory_hosts
+
+        return Result(Status.SUCCESSFUL, reply=str(len(inventory_hosts(self.inventory))))
+
+
+class CheckOut(Struct, frozen=True, tag=True):
+    repository: Repository
+    ref: str | None
+    fetch: bool
+
+    def run(self) -> Result:
+        mirror = Mirror(self.repository, Path.cwd(), say=lambda text: print(text, end=""))
+        commit = mirror.commit(self.ref, fetch=self.fetch)
+        print(f'The repository "{self.repository.name}" is at {commit}.')
+        return Result(Status.SUCCESSFUL, reply=commit)
+
+
+class RenderContext(Struct, frozen=True, tag=True):
+    template: str
+    data: dict[str, Any]
+
+    def run(self) -> Result:
+        from jinja2 import StrictUndefined
+        from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+        signal.alarm(limits.CONTEXT_SECONDS)  # Nothing handles it, so it ends even a long step inside C code.
+        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 + limits.CONTEXT_MEMORY
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+        try:
+            text = ImmutableSandboxedEnvironment(undefined=StrictUndefined).from_string(self.template).render(self.data)
+        except Exception:  # A template can raise anything, and none of it may fail the approval.
+            text = ""
+        return Result(Status.SUCCESSFUL, reply=text if len(text) <= limits.CONTEXT_CHARACTERS else "")
+
+
+type Action = RunPlaybook | CountHosts | CheckOut | RenderContext
+
+
+class Request(Struct, frozen=True):
+    action: Action
+    output_file: str
+    result_file: str
+    key_file: str

@@ -1,0 +1,139 @@
+"""The command's end of the fork servers, of which there is one for each folder that playbooks run from."""
+
+import asyncio
+import itertools
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+from onward.jobs import home, sealing
+from onward.jobs.model import Result
+from onward.jobs.processes.actions import Action, Request
+from onward.jobs.processes.server import kill_group
+from onward.jobs.processes.spawn import ServerProcess, spawn
+from onward.workflow.model import Status
+
+GRACE_SECONDS = 2.0
+"""How long running tasks get to end after a cancel, and then how long the engine gets to clean up."""
+
+
+class Brake:
+    """Pulled to stop a job's process, and pulled hard to do so without waiting for its running tasks."""
+
+    def __init__(self) -> None:
+        self.pulled = asyncio.Event()
+        self.hard = asyncio.Event()
+
+    def pull(self, *, hard: bool) -> None:
+        self.pulled.set()
+        if hard:
+            self.hard.set()
+
+
+class Connection:
+    def __init__(self, process: ServerProcess) -> None:
+        assert process.stdin and process.stdout
+        self.process, self._requests, self._replies = process, process.stdin, process.stdout
+        self.ready = asyncio.Event()
+        self.lost = False
+        self._numbers = itertools.count()
+        self._exits: dict[int, asyncio.Future[int]] = {}
+        self._pids: dict[int, int] = {}
+        self._unread = b""
+        asyncio.get_running_loop().add_reader(self._replies, self._receive)
+
+    async def run(self, request: Request, brake: Brake) -> int:
+        """Return the exit code of a process that carries out the request."""
+        number = next(self._numbers)
+        exited = self._exits[number] = asyncio.Future[int]()
+        self._send(b"start %d %s" % (number, sealing.to_json(request)))
+        stopping = asyncio.create_task(self._stop(number, brake))
+        try:
+            return await exited
+        finally:
+            stopping.cancel()
+
+    def close(self) -> None:
+        asyncio.get_running_loop().remove_reader(self._replies)
+        with suppress(BrokenPipeError):
+            self._requests.close()
+        if not self._exits:
+            self.process.kill()  # It has no job, and may still be importing.
+        self.process.wait()
+        self._replies.close()
+
+    async def _stop(self, number: int, brake: Brake) -> None:
+        await brake.pulled.wait()
+        self._send(b"signal %d %d" % (number, signal.SIGTERM))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(brake.hard.wait(), GRACE_SECONDS)
+        self._send(b"signal %d %d" % (number, signal.SIGINT))
+        await asyncio.sleep(GRACE_SECONDS)
+        self._send(b"signal %d %d" % (number, signal.SIGKILL))
+
+    def _send(self, line: bytes) -> None:
+        with suppress(BrokenPipeError):  # The end of its replies tells us.
+            self._requests.write(line + b"\n")
+            self._requests.flush()
+
+    def _receive(self) -> None:
+        if not (received := os.read(self._replies.fileno(), 65536)):
+            self._lose()
+        *lines, self._unread = (self._unread + received).split(b"\n")
+        for line in lines:
+            match line.split():
+                case [b"ready"]:
+                    self.ready.set()
+                case [b"started", number, pid]:
+                    self._pids[int(number)] = int(pid)
+                case [b"ended", number, exit_code]:
+                    self._end(int(number), int(exit_code))
+
+    def _end(self, number: int, exit_code: int) -> None:
+        self._pids.pop(number, None)
+        if not (exited := self._exits.pop(number)).done():
+            exited.set_result(exit_code)
+
+    def _lose(self) -> None:
+        for pid in self._pids.values():
+            kill_group(pid)
+        for number in list(self._exits):
+            self._end(number, -signal.SIGKILL)
+        self.lost = True
+        self.ready.set()
+        self.close()
+
+
+class Processes:
+    def __init__(self, project: Path, seal: sealing.Seal, started: ServerProcess | None = None) -> None:
+        self._project, self._seal = project, seal
+        self._servers = {project: Connection(started)} if started else {}
+
+    async def server(self, root: Path) -> Connection:
+        if root not in self._servers or self._servers[root].lost:
+            self._servers[root] = Connection(spawn(root, self._project))
+        server = self._servers[root]
+        await server.ready.wait()
+        return server
+
+    async def run(self, job: int | str, root: Path, action: Action, brake: Brake, *, decisive: bool = False) -> Result:
+        """Carry out an action in `root`. A decisive one's result is the job's, and `recovery` looks for it."""
+        server = await self.server(root)
+        if brake.pulled.is_set():
+            return Result(Status.CANCELED)
+        if server.lost:
+            return Result(Status.ERROR, "The process that starts jobs was lost.")
+        result = home.spool(job, "result" if decisive else "reply")
+        result.unlink(missing_ok=True)
+        request = Request(action, str(home.spool(job, "out")), str(result), str(self._seal.path))
+        exit_code = await server.run(request, brake)
+        if result.exists():
+            return self._seal.open(result.read_bytes(), Result)
+        cause = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
+        return Result(Status.ERROR, f"The job's process was lost ({cause}).")
+
+    def close(self) -> None:
+        for server in self._servers.values():
+            if not server.lost:
+                server.close()

@@ -1,0 +1,148 @@
+"""The fork server: imports the engine once, then forks a process for each request.
+
+It reads lines of `start NUMBER REQUEST` and `signal NUMBER SIGNAL`, and writes `ready`, `started NUMBER PID` and
+`ended NUMBER EXIT_CODE`. Its input ends when the command does, however that ends, and then so does every job.
+"""
+
+import ctypes
+import os
+import select
+import signal
+import sys
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from onward.jobs import home, sealing
+from onward.jobs.model import Result
+from onward.jobs.processes.actions import Request
+from onward.workflow.model import Status
+from onward.workflow.problems import Refused
+
+PR_SET_PDEATHSIG = 1
+CLEANUP_SECONDS = 0.5
+
+
+class Server:
+    def __init__(self) -> None:
+        self._requests, self._replies = os.dup(0), os.dup(1)
+        nothing = os.open(os.devnull, os.O_RDWR)
+        os.dup2(nothing, 0)
+        os.dup2(nothing, 1)
+        self._libc = ctypes.CDLL(None)
+        self._fault = _preload()
+        self._children: dict[int, int] = {}
+        self._woken, self._waker = os.pipe()
+        os.set_blocking(self._waker, False)
+        signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+
+    def serve(self) -> None:
+        self._reply("ready")
+        unread = b""
+        while True:
+            readable, _, _ = select.select([self._requests, self._woken], [], [])
+            if self._woken in readable:
+                os.read(self._woken, 4096)
+                self._reap()
+            if self._requests in readable:
+                if not (received := os.read(self._requests, 1 << 20)):
+                    return
+                *lines, unread = (unread + received).split(b"\n")
+                for line in lines:
+                    self._obey(*line.split(b" ", 2))
+
+    def stop_all(self) -> None:
+        for pid in self._children.values():
+            os.kill(pid, signal.SIGTERM)
+            os.kill(pid, signal.SIGINT)  # The second signal stops running tasks. Two of a kind could merge into one.
+        groups, deadline = list(self._children.values()), time.monotonic() + CLEANUP_SECONDS
+        while self._children and time.monotonic() < deadline:
+            time.sleep(0.01)
+            self._reap()
+        for group in groups:
+            kill_group(group)
+
+    def _obey(self, verb: bytes, number: bytes, argument: bytes) -> None:
+        if verb == b"start":
+            server = os.getpid()
+            if not (pid := os.fork()):
+                self._be_the_job(server, argument)
+            self._children[int(number)] = pid
+            self._reply(f"started {int(number)} {pid}")
+        elif pid := self._children.get(int(number), 0):
+            os.kill(pid, int(argument))
+            if int(argument) == signal.SIGKILL:
+                kill_group(pid)
+
+    def _reap(self) -> None:
+        for number, pid in list(self._children.items()):
+            ended, status = os.waitpid(pid, os.WNOHANG)
+            if ended:
+                del self._children[number]
+                if os.WIFSIGNALED(status):
+                    kill_group(pid)  # It had no chance to end what it started.
+                self._reply(f"ended {number} {os.waitstatus_to_exitcode(status)}")
+
+    def _reply(self, line: str) -> None:
+        with suppress(BrokenPipeError):
+            os.write(self._replies, f"{line}\n".encode())
+
+    def _be_the_job(self, server: int, message: bytes) -> NoReturn:
+        try:
+            os.setsid()
+            if sys.platform == "linux":
+                self._libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+            signal.set_wakeup_fd(-1)
+            for number in signal.SIGCHLD, signal.SIGINT, signal.SIGTERM:
+                signal.signal(number, signal.SIG_DFL)
+            for descriptor in self._requests, self._replies, self._woken, self._waker:
+                os.close(descriptor)
+            if os.getppid() == server:
+                _work(sealing.from_json(message, Request), self._fault)
+                os._exit(0)
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
+
+
+def _work(request: Request, fault: str | None) -> None:
+    output = os.open(request.output_file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    os.close(output)
+    try:
+        result = Result(Status.ERROR, fault) if fault else request.action.run()
+    except Refused as failure:
+        result = Result(Status.FAILED, str(failure))
+    sys.stdout.flush()
+    # The result goes to disk from here, so that it outlives a command that is killed just now.
+    home.write_atomically(Path(request.result_file), sealing.Seal(Path(request.key_file)).close(result))
+
+
+def _preload() -> str | None:
+    """Return why the engine cannot be loaded, as with a broken ansible.cfg."""
+    try:
+        from onward.run.entry import preload
+
+        preload()
+    except (Exception, SystemExit) as error:
+        return f"Cannot load Ansible in {os.getcwd()}: {error}"
+    return None
+
+
+def kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    server = Server()
+    try:
+        server.serve()
+    finally:
+        server.stop_all()
+    os._exit(0)

@@ -1,0 +1,119 @@
+"""Reads a project's files into a catalog. This is the package's only I/O."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from onward.workflow import limits
+from onward.workflow.catalog import (
+    CONFIGURATION,
+    INVENTORY_SOURCE_KEYS,
+    PROJECT_KEYS,
+    TEMPLATE_KEYS,
+    WORKFLOW_KEYS,
+    Catalog,
+)
+from onward.workflow.formats import configuration, document
+from onward.workflow.formats.entries import Item
+from onward.workflow.model import Repository
+from onward.workflow.problems import Refused, Report, errors
+
+SUFFIXES = (".yml", ".yaml", ".json")
+SECTIONS = (*WORKFLOW_KEYS, *TEMPLATE_KEYS, *PROJECT_KEYS, *INVENTORY_SOURCE_KEYS)
+
+
+def read_catalog(project: Path, named: Sequence[str], checkout: Callable[[Repository], Path]) -> Catalog:
+    """Read the named files, `workflows/`, `forms/` and, through `checkout`, the repositories marked for workflows."""
+    catalog = Catalog(exists=lambda path: os.path.exists(project / path))
+    _read_configuration(catalog, project)
+    found = [*(project / name for name in named), *_walk(project / "workflows"), *_walk(project / "forms")]
+    seen = set()
+    for path in found:
+        if (real := os.path.realpath(path)) not in seen:
+            seen.add(real)
+            _read_file(catalog, path, label(project, path), is_named=label(project, path) in named)
+    for repository in catalog.configured.repositories.values():
+        if repository.holds_workflows:
+            _read_repository(catalog, repository, checkout)
+    catalog.resolve()
+    return catalog
+
+
+def label(project: Path, path: Path) -> str:
+    """Return the name under which a file is reported and remembered."""
+    path = Path(os.path.normpath(project / path))
+    return str(path.relative_to(project) if path.is_relative_to(project) else path)
+
+
+def read_bytes(path: Path) -> bytes:
+    """Return a file's content, of which one byte past the limit is enough to refuse it."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise document.Unreadable(1, f"cannot read the file: {error.strerror}") from None
+
+
+def _walk(folder: Path, depth: int = 0) -> Iterator[Path]:
+    for path in sorted(folder.glob("[!.]*")):
+        if path.is_dir():
+            if depth < limits.FOLDER_DEPTH:
+                yield from _walk(path, depth + 1)
+        elif path.suffix.lower() in SUFFIXES and path.is_file():
+            yield path
+
+
+def _roots(path: Path, report: Report) -> list[Item] | None:
+    try:
+        return [Item.of(path.name, root, document.line_of(root), report) for root in document.parse(read_bytes(path))]
+    except document.Unreadable as error:
+        report.error(error.line, str(error))
+        return None
+
+
+def _read_configuration(catalog: Catalog, project: Path) -> None:
+    report = Report(CONFIGURATION, problems=catalog.file_problems)
+    if os.path.exists(project / CONFIGURATION) and (roots := _roots(project / CONFIGURATION, report)):
+        catalog.configured = configuration.read_configuration(roots[0].entry())
+        if len(roots) > 1:
+            report.error(roots[1].line, "there is more than one document")
+    if errors(report.problems):
+        raise Refused(*report.problems)  # Without it, a name could silently come to mean a path.
+
+
+def _read_file(catalog: Catalog, path: Path, name: str, *, is_named: bool) -> None:
+    report = Report(name, problems=catalog.file_problems)
+    roots = _roots(path, report)
+    if roots is None:
+        return
+    if not roots:
+        report.error(1, "the file is empty")
+        return
+    before = len(catalog.definitions) + len(catalog.forms)
+    for root in (root.entry() for root in roots if root.is_map):
+        if root.every(*SECTIONS):
+            catalog.add_workflows(root, None)
+        if root["forms"] or root["workflow"] or (name.startswith("forms/") and not root.every(*SECTIONS)):
+            catalog.add_forms(root)
+    if is_named and len(catalog.definitions) + len(catalog.forms) == before:
+        report.error(roots[0].line, f"the file holds no workflow under {' or '.join(WORKFLOW_KEYS)}, and no form")
+
+
+def _read_repository(catalog: Catalog, repository: Repository, checkout: Callable[[Repository], Path]) -> None:
+    try:
+        folder = checkout(repository)
+    except Refused as reason:
+        Report(CONFIGURATION, problems=catalog.file_problems).warn(1, str(reason))
+        return
+    for path in _walk(folder):
+        # Most files of a repository are playbooks and variables, whose faults are not ours to report.
+        if path.resolve().is_relative_to(folder.resolve()) and _mentions_a_section(path):
+            report = Report(f"{repository.name}:/{path.relative_to(folder)}", problems=catalog.file_problems)
+            for root in _roots(path, report) or ():
+                if root.is_map:
+                    catalog.add_workflows(root.entry(), repository.name)
+
+
+def _mentions_a_section(path: Path) -> bool:
+    content = read_bytes(path)
+    return any(section.encode() in content for section in SECTIONS)

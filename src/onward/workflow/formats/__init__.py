@@ -1,0 +1,1 @@
+"""From the bytes of a file to the model. Readers report every problem that they meet and carry on."""
