@@ -39,14 +39,18 @@ def _pack(header: wire.Header, value: Any) -> bytes:
     return wire.encode(header, data.getvalue())
 
 
-def _unpack(data: bytes, task: Task) -> Any:
-    def rebuild(keywords: dict[str, Any]) -> Task:
-        twin = clone(task)
+class _Unpickler(pickle.Unpickler):
+    task: Task
+
+    def persistent_load(self, keywords: dict[str, Any]) -> Task:
+        twin = clone(self.task)
         twin.from_attrs(keywords)
         return twin
 
-    unpickler = pickle.Unpickler(io.BytesIO(data))
-    unpickler.persistent_load = rebuild  # type: ignore[method-assign]
+
+def _unpack(data: bytes, task: Task) -> Any:
+    unpickler = _Unpickler(io.BytesIO(data))
+    unpickler.task = task
     return unpickler.load()
 
 

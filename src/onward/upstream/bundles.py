@@ -148,21 +148,21 @@ def _collect(name: str, import_name: str, path: str, source: bytes, whole: bool)
         namelist=files.keys,
         writestr=lambda info, content: files.update({info.filename: bytes(content)}),
     )
-    find_imports = module_common.ModuleDepFinder
+    parse = module_common._compile_module_ast
 
-    def find_imports_outside_core(module_name: str, content: bytes, **options: Any) -> Any:
+    def parse_outside_core(module_name: str, content: bytes) -> Any:
         origin = Origin.get_tag(content)
         in_core = origin and origin.path and os.path.normpath(origin.path).startswith(plugins.CORE_FOLDER)
-        return find_imports(module_name, b"" if in_core and not whole else content, **options)
+        return parse(module_name, b"" if in_core and not whole else content)
 
     now, extensions = datetime.now(UTC), ExtensionManager()
-    module_common.ModuleDepFinder = find_imports_outside_core
+    module_common._compile_module_ast = parse_outside_core
     try:
         metadata = module_common.recursive_finder(
             name, import_name, Origin(path=path).tag(source), archive, now, extensions
         )
     finally:
-        module_common.ModuleDepFinder = find_imports
+        module_common._compile_module_ast = parse
     module_common._add_module_to_zip(archive, now, import_name, source, path, extensions)
     if not whole:
         files = {name: content for name, content in files.items() if not _is_core_file(name)}

@@ -1,0 +1,139 @@
+"""Projects on disk, and runs of them under Onward or under ansible-playbook, the oracle."""
+
+import os
+import re
+import subprocess
+import sysconfig
+import textwrap
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+ONWARD = (str(SCRIPTS / "onward"), "playbook")
+ANSIBLE = (str(SCRIPTS / "ansible-playbook"),)
+
+LOCAL_HOSTS = """
+[web]
+a
+b
+c
+
+[all:vars]
+ansible_connection=local
+ansible_python_interpreter="{{ ansible_playbook_python }}"
+"""
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    @property
+    def recap(self):
+        rows = re.findall(r"^(\S+)\s+: (ok=.*)$", self.out, re.MULTILINE)
+        return {host: {key: int(n) for key, n in re.findall(r"(\w+)=(\d+)", counts)} for host, counts in rows}
+
+    @property
+    def events(self):
+        """(task, host, status) for each result line, sorted within a task. A loop counts once for each status."""
+        events = []
+        for name, body in re.findall(r"^(?:TASK|RUNNING HANDLER) \[(.*)\] \*+\n((?:(?!TASK|RUNN|PLAY).*\n)*)", self.out, re.M):
+            rows = re.findall(r"^(ok|changed|skipping|fatal|failed): \[([^] ]+)", body, re.MULTILINE)
+            events += [(name, host, status) for host, status in sorted({(host, status) for status, host in rows})]
+        return events
+
+    @property
+    def handlers(self):
+        """(handler, host) for each handler that ran."""
+        names = set(re.findall(r"^RUNNING HANDLER \[(.*)\]", self.out, re.MULTILINE))
+        return [(name, host) for name, host, status in self.events if name in names and status != "skipping"]
+
+    def tasks_of(self, host):
+        return [name for name, each, status in self.events if each == host and status != "skipping"]
+
+    def succeeded(self):
+        assert self.code == 0, self.text
+        return self
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder / "project"
+        self.scratch = folder / "scratch"
+        self.scratch.mkdir(parents=True)
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(folder / "home"),
+            "LC_ALL": "C.UTF-8",
+            "ONWARD_HOME": str(folder / "onward"),
+            "ONWARD_LINGER": "0",
+            "ANSIBLE_HOME": str(folder / "ansible"),
+            "PYTHONWARNINGS": "ignore:DSA is deprecated",
+        }
+        (folder / "home").mkdir()
+        self.write({"hosts": LOCAL_HOSTS})
+
+    def write(self, files):
+        for name, text in files.items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(textwrap.dedent(text).lstrip("\n"))
+            if text.lstrip().startswith("#!"):
+                path.chmod(0o755)
+        return self
+
+    def start(self, *arguments, engine=ONWARD, stdin=subprocess.DEVNULL, **environment):
+        command = [*engine, "-i", "hosts", "-e", f"scratch={self.scratch}", "site.yml", *arguments]
+        return self._start(command, stdin, environment)
+
+    def run(self, *arguments, engine=ONWARD, typed=None, **environment):
+        stdin = subprocess.DEVNULL if typed is None else subprocess.PIPE
+        return finish(self.start(*arguments, engine=engine, stdin=stdin, **environment), typed)
+
+    def play(self, playbook, *arguments, **options):
+        return self.write({"site.yml": playbook}).run(*arguments, **options)
+
+    def onward(self, *arguments, **environment):
+        return finish(self._start([ONWARD[0], *arguments], subprocess.DEVNULL, environment))
+
+    def _start(self, command, stdin, environment):
+        return subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=self.environment | environment,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
+
+def finish(process, typed=None, timeout=200):
+    try:
+        out, err = process.communicate(typed, timeout=timeout)
+    finally:
+        process.kill()
+    return Run(process.returncode, out, err)
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return value
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
