@@ -25,7 +25,7 @@ STEP = """
   tasks:
     - debug: {msg: "{{ lookup('pipe', 'echo ' ~ step | quote ~ ' >> ' ~ here ~ '/trace') }}"}
     - copy:
-        content: "{{ dict(sees | zip(query('vars', *sees, default=None))) | to_json }}"
+        content: "{{ dict(sees | zip(query('vars', *sees, default='unset'))) | to_json }}"
         dest: "{{ here }}/saw-{{ step }}"
       when: sees is defined
     - set_stats: {data: "{{ gives }}"}

@@ -52,7 +52,14 @@ def test_links_artifacts_and_the_order_of_variables(project):
     assert list(job) == ["id", "status", "elapsed", "artifacts", "nodes"]
     assert list(job["nodes"][0]) == ["identifier", "status", "elapsed", "job"]
     assert (job["status"], statuses(job)) == ("successful", {"a": "failed", "b": "successful", "never": "do_not_run"})
-    assert list(project.saw("b").values()) == [*layers, "w", "ana", {"username": "ana"}, child(job, "b")["job"], None]
+    assert list(project.saw("b").values()) == [
+        *layers,
+        "w",
+        "ana",
+        {"username": "ana"},
+        child(job, "b")["job"],
+        "unset",
+    ]
     assert project.json("jobs", job["id"]) == job
     assert project.text("logs", child(job, "a")["job"]).endswith("Artifacts handed on: launch, received, workflow\n")
     headings = [line for line in project.text("logs", job["id"]).splitlines() if line.startswith("WORKFLOW NODE")]
@@ -146,7 +153,7 @@ def test_conditional_links_skips_and_narrowing(project):
     )
     job = project.run("w", "-e", "on=yes off=false", "-e", '{"part": {"inner": 1}}')
     assert list(statuses(job).values()) == ["successful", "do_not_run", "skipped", "successful", "successful"]
-    assert project.saw("narrow") == {"inner": 1, "on": None, "size": 9, "awx_user_name": "ana"}
+    assert project.saw("narrow") == {"inner": 1, "on": "unset", "size": 9, "awx_user_name": "ana"}
     assert 'if_extra_var names "off"' in project.text("logs", job["id"])
 
 

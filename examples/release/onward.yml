@@ -1,0 +1,2 @@
+inventories:
+  regions: inventory.ini

@@ -1,0 +1,15 @@
+- name: Build
+  hosts: builder
+  gather_facts: false
+  tasks:
+    - name: Write the package
+      ansible.builtin.copy:
+        content: "shop {{ version }}\n"
+        dest: "{{ site }}/builder/shop.pkg"
+        mode: "0644"
+      register: built
+
+    - name: Hand its checksum to later nodes
+      ansible.builtin.set_stats:
+        data:
+          checksum: "{{ built.checksum }}"
