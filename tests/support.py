@@ -44,7 +44,9 @@ class Run:
     def events(self):
         """(task, host, status) for each result line, sorted within a task. A loop counts once for each status."""
         events = []
-        for name, body in re.findall(r"^(?:TASK|RUNNING HANDLER) \[(.*)\] \*+\n((?:(?!TASK|RUNN|PLAY).*\n)*)", self.out, re.M):
+        for name, body in re.findall(
+            r"^(?:TASK|RUNNING HANDLER) \[(.*)\] \*+\n((?:(?!TASK|RUNN|PLAY).*\n)*)", self.out, re.M
+        ):
             rows = re.findall(r"^(ok|changed|skipping|fatal|failed): \[([^] ]+)", body, re.MULTILINE)
             events += [(name, host, status) for host, status in sorted({(host, status) for status, host in rows})]
         return events

@@ -14,7 +14,7 @@ import sys
 import time
 from typing import Callable
 
-from . import modules, wire, worker
+from . import ledger, modules, wire, worker
 from .bundles import Bundles
 from .freshness import Freshness
 from .staging import Staging
@@ -22,7 +22,7 @@ from .wire import Frame, Header
 from .worker import Worker
 
 IDLE_WORKERS = 8
-SILENCE_SECONDS = 120.0  # After this long without a word from the controller, an idle agent ends.
+SILENCE_SECONDS = 30.0  # After this long without a word from the controller, an idle agent ends.
 
 
 class Server:
@@ -42,6 +42,10 @@ class Server:
         self._freshness = Freshness()
         self._bundles = Bundles(is_service_account=settings["become"] and os.geteuid() != 0)
         self._staging = Staging(may_create_parent=not settings["become"])
+        self._ledger = ledger.Ledger(ledger.host_folder(), settings["run"])
+        self._keeps_ledger: bool = settings["keeps_ledger"]
+        if self._keeps_ledger:
+            self._ledger.resume()
         self._busy: dict[int, Worker] = {}
         self._idle: list[Worker] = []
         self._ended: list[int] = []
@@ -53,6 +57,7 @@ class Server:
             "shell": self._start_worker,
             "put": self._put,
             "get": self._get,
+            "ledger": lambda request, body: ({"ledger": ledger.serve(self._ledger, request["ledger"])}, b""),
             "cancel": self._cancel,
             "exit": lambda request, body: sys.exit(),
         }
@@ -82,6 +87,8 @@ class Server:
             self._dismiss(idle)
         self._staging.close()
         self._bundles.close()
+        if self._keeps_ledger:
+            self._ledger.close()  # Only now that no module runs may another run pay this one's debts.
         self._reap(0)
 
     def _send(self, header: Header, body: bytes = b"") -> None:
@@ -91,7 +98,7 @@ class Server:
         if request["op"] == "module" and request["staging"]:
             self._staging.remove(request["staging"])
         if "id" in request:
-            self._send({**header, "id": request["id"]}, body)
+            self._send({**header, **request.get("also_answer", {}), "id": request["id"]}, body)
 
     def _handle(self, request: Header, body: bytes) -> None:
         try:
@@ -125,16 +132,33 @@ class Server:
             return {"refused": "bundle"}, b""
         if request["staging"]:
             parameters = self._staging.resolve(request["staging"], request["remote_tmp"], parameters)
+        if "ledger" in request and not self._write_ahead(request):
+            return {"refused": "ledger"}, b""
         modules.preload(request["preload"])
         request.update(core=self._core, path=self._bundles.path(request["bundle"]))
         self._start_worker(request, parameters)
         return None
+
+    def _write_ahead(self, request: Header) -> bool:
+        """Return whether every new debt is on disk. If one is not, none is."""
+        part = request.pop("ledger")
+        request["also_answer"] = {"ledger": (answer := ledger.serve(self._ledger, part))}
+        created = [
+            (name, failure)
+            for (kind, name, *_), failure in zip(part["operations"], answer["failures"])
+            if kind == "create"
+        ]
+        if any(failure for _, failure in created):
+            self._ledger.apply([["remove", name] for name, _ in created])
+            return False
+        return True
 
     def _start_worker(self, request: Header, body: bytes) -> None:
         request["cwd"] = request["cwd"] or self._cwd
         chosen = self._take_idle() if request["reusable"] else None
         if chosen is None:
             inherited = [fd for other in (*self._busy.values(), *self._idle) for fd in other.descriptors]
+            inherited += [] if self._ledger.lock_fd is None else [self._ledger.lock_fd]
             own_session = self._has_terminal or not request["reusable"]
             chosen = Worker([self._input, self._output, *inherited], own_session)
         self._busy[chosen.fd] = chosen

@@ -47,7 +47,7 @@ class Cursor(NamedTuple):
 
     @property
     def block(self) -> Block | None:
-        node = self.outer.nodes[self.outer.at] if self.outer else None
+        node = self.outer.nodes[self.outer.at] if self.outer and self.part < Part.INCLUDED else None
         return node if isinstance(node, Block) else None
 
     def outward(self) -> Iterator[Cursor]:

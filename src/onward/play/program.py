@@ -12,6 +12,7 @@ class Kind(Enum):
     TASK = auto()
     SETUP = auto()  # Fact gathering and the play's argument check, which --start-at-task does not skip.
     HANDLER = auto()  # Runs only on hosts that notified it.
+    HANDLER_END = auto()  # Follows the tasks that a handler includes.
     FLUSH = auto()  # The flush that ends pre_tasks, tasks or post_tasks.
     FLUSH_AGAIN = auto()  # Ends the last flush, which goes on while a handler is still notified.
     ROLE_END = auto()

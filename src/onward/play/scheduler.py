@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from onward.play.cursor import Cursor, Failure, Part, advance, enter, unwind, will_be_rescued
 from onward.play.handlers import Handlers
-from onward.play.program import Block, Kind, Nodes, Section, Step
+from onward.play.program import Block, Kind, Nodes, Section, Step, steps_of
 
 
 @dataclass
@@ -22,6 +22,7 @@ class _Host:
     notifications: dict[str, None] = field(default_factory=dict)  # Resolved at the flush, when more may be loaded.
     notified: set[Step] = field(default_factory=set)
     flushed: set[Step] = field(default_factory=set)  # The handlers that ran in the current flush.
+    was_rescued: bool = False
     roles_begun: set[int] = field(default_factory=set)
     roles_done: set[int] = field(default_factory=set)
 
@@ -41,6 +42,9 @@ class Scheduler:
         self.stopped: set[str] = set()  # The failures that count towards `max_fail_percentage`.
         self._is_needless = is_needless
         self._hosts = {name: _Host(None if name in standing.failed else Cursor(program)) for name in hosts}
+        self._section_ends = [
+            (index, step.section) for index, node in enumerate(program) for step in steps_of([node]) if step.section
+        ]
         self._size = len(self._hosts)
         self._position: tuple[int, ...] = ()
 
@@ -55,6 +59,15 @@ class Scheduler:
 
     def cursor(self, name: str) -> Cursor | None:
         return self._hosts[name].cursor
+
+    def section_of(self, name: str) -> Section:
+        """Return the section that the host is in: the one that the next implicit flush ends."""
+        cursor = self._hosts[name].cursor
+        ahead = (section for index, section in self._section_ends if cursor and index >= cursor.position[0])
+        return next(ahead, Section.POST_TASKS)
+
+    def was_rescued(self, name: str) -> bool:
+        return self._hosts[name].was_rescued
 
     # Choosing steps
 
@@ -143,6 +156,7 @@ class Scheduler:
         host = self._hosts[name]
         rescued = failure is Failure.RESCUABLE and will_be_rescued(host.cursor)
         host.cursor = unwind(host.cursor, failure)
+        host.was_rescued = host.was_rescued or rescued
         if not rescued:
             self.standing.failed.add(name)
             self.removed.add(name)
@@ -211,14 +225,17 @@ class Scheduler:
         notified.update(new)
         return new
 
-    def flush(self, name: str, step: Step) -> list[Step]:
-        """Send the host through its handlers, and return the ones that this newly marks."""
+    def take_notifications(self, name: str) -> list[Step]:
+        """Return the handlers that the saved notifications reach now."""
         host = self._hosts[name]
-        new = self.notify(name, (found for each in host.notifications for found in self.handlers.reached_by(each)))
-        host.notifications.clear()
+        saved, host.notifications = host.notifications, {}
+        return [handler for notification in saved for handler in self.handlers.reached_by(notification)]
+
+    def flush(self, name: str, step: Step) -> None:
+        """Send the host through the handlers that are marked for it."""
+        host = self._hosts[name]
         if step.kind is not Kind.FLUSH_AGAIN:
             host.flushed.clear()
         if host.cursor and host.notified:
             is_last = step.section is Section.POST_TASKS or (step.kind is Kind.FLUSH and name in self.standing.failed)
             host.cursor = enter(host.cursor, self.handlers.to_run(step, is_last), Part.HANDLERS)
-        return new

@@ -1,14 +1,19 @@
 """One batch of hosts in one play. Every task's intent and result pass through `Batch.perform`."""
 
 import fnmatch
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
 
 from onward.play import compiler
 from onward.play.program import Kind, Step, steps_of
 from onward.play.scheduler import Scheduler
 from onward.run import results
 from onward.run.desk import Desk
+from onward.run.intent import Intent
+from onward.run.ledger import Ledger
+from onward.run.paying import Paying
 from onward.run.session import Session
+from onward.run.striking import Striking
 from onward.task.job import Job, Outcome
 from onward.task.loops import run_task
 from onward.upstream import actions, debugger, includes, plays
@@ -29,7 +34,7 @@ from onward.upstream.variables import Vars
 
 
 class Batch:
-    def __init__(self, session: Session, play: Play, hosts: Sequence[Host]) -> None:
+    def __init__(self, session: Session, play: Play, play_key: str, hosts: Sequence[Host]) -> None:
         self.session = session
         self.play = play
         self.hosts = {host.name: host for host in hosts}
@@ -38,20 +43,26 @@ class Batch:
         self.debugs_failures = bool(settings.ENABLE_TASK_DEBUGGER)
         self._all_hosts: list[str] = []
         self._progress: object = None
-        self._setup: tuple[Step, ...] = ()
         self._selection = plays.selection(play)
         self._reader = plays.Reader(play, session.variables)
 
         session.callbacks.set_play_context(self.targets.play_context)
         session.callbacks.send("v2_playbook_on_play_start", play)
         self._list_hosts()
-        program = compiler.compile_play(self._reader.outline(), self._selection)
+        outline = self._reader.outline()
+        program = compiler.compile_play(outline, self._selection)
+        self.ledger = Ledger(self, play_key)
+        self.paying = Paying(self, outline, self._selection)
+        self.striking = Striking(self)
+        self._handler_end = Step(Prepared(plays.implicit_meta(play, "noop")), Kind.HANDLER_END)
         self.scheduler = Scheduler(program, self.hosts, session.standing, self._is_needless)
         self.scheduler.handlers = self._reader.handlers()
         if session.start_at is not None:
             self._start_at(session.start_at, tuple(step for step in steps_of(program) if step.kind is Kind.SETUP))
 
     def close(self) -> None:
+        if not isinstance(sys.exception(), KeyboardInterrupt):
+            self.ledger.close()
         for socket_path in self.persistent_connections:
             actions.close_persistent(socket_path)
         self.targets.close()
@@ -126,13 +137,29 @@ class Batch:
         else:
             self.session.callbacks.send_task("v2_playbook_on_task_start", task.task, is_conditional=False)
 
-    def perform(self, name: str, step: Step, variables: Vars | None = None) -> Outcome:
-        """Run a task on a host and report its result. `results.apply` then lets it take effect."""
+    def notify(self, name: str, handlers: Iterable[Step]) -> None:
+        for handler in self.scheduler.notify(name, handlers):
+            self.session.callbacks.send_task("v2_playbook_on_notify", handler.task.task, self.hosts[name])
+
+    def perform(self, name: str, step: Step, variables: Vars | None = None, waiting: Sequence[str] = ()) -> Outcome:
+        """Run a task on a host and report its result. `results.apply` then lets it take effect.
+
+        `waiting` are the other hosts of a `run_once` task.
+        """
         task: Prepared = step.task
         variables = variables or self.variables_for(name, task)
+        if step.kind is Kind.HANDLER:
+            self.striking.handler_starts(name, step, waiting)
+        variables.update(self.striking.restored(name, variables))
+        for other in waiting:
+            self.ledger.wait_on_another(other, step)
+        intent = self.ledger.reach(name, step, variables)
         while True:
             self.session.callbacks.send("v2_runner_on_start", self.hosts[name], task.task)
-            outcome = self.run_job(name, task, variables, run_task)
+            outcome = self.run_job(name, task, variables, run_task, intent)
+            if intent:  # A handler's own debts are on disk before those that it pays are struck off.
+                self.ledger.conclude(step, intent, outcome)
+            self.striking.note_result(step, outcome)
             counted = results.report(self, step, outcome)
             if not debugger.is_wanted(outcome.task, outcome.result, self.debugs_failures):
                 return outcome
@@ -145,12 +172,17 @@ class Batch:
             task = Prepared(edited)
 
     def run_job(
-        self, name: str, task: Prepared, variables: Vars, work: Callable[[Job], tuple[Task, Result]]
+        self,
+        name: str,
+        task: Prepared,
+        variables: Vars,
+        work: Callable[[Job], tuple[Task, Result]],
+        intent: Intent | None = None,
     ) -> Outcome:
         host, session = self.hosts[name], self.session
         session.interrupts.running_tasks += 1
         try:
-            return Job(host, task, variables, Desk(self, host), self.targets, session.variables).run(work)
+            return Job(host, task, variables, Desk(self, host, intent), self.targets, session.variables).run(work)
         finally:
             session.interrupts.running_tasks -= 1
 
@@ -168,15 +200,20 @@ class Batch:
             except AnsibleError as error:
                 for outcome in (Outcome(*each) for each in include.fail(error)):
                     if failures.setdefault(outcome.host.name, outcome) is outcome:
+                        self.striking.note_result(step, outcome)
                         results.report(self, step, outcome)
                 continue
             if include.is_role:
                 self.scheduler.handlers = self._reader.handlers()
             names = [host.name for host in include.hosts]
+            self.paying.note_included(nodes)
             files.append((nodes if include.is_handler else compiler.select(nodes, self._selection), names))
             for name in names:
                 session.stats.increment("ok", name)
             session.callbacks.send("v2_playbook_on_include", include.event)
+        if step.kind is Kind.HANDLER:
+            running = [each.host.name for each in outcomes if not (each.result.failed or each.result.skipped)]
+            files.append(((self._handler_end,), running))
         self.scheduler.include(files)
         for outcome in failures.values():
             results.apply(self, step, outcome)

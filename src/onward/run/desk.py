@@ -1,10 +1,15 @@
 """Serves one running task: the run's side of `hooks.Desk`."""
 
+import contextlib
+import dataclasses
 from typing import TYPE_CHECKING, Any
 
+from onward.agent.ledger import Operation
 from onward.agent.wire import Frame, Header
+from onward.run import visits
+from onward.run.intent import Intent
 from onward.transport.pool import ModuleCall
-from onward.transport.route import Route
+from onward.transport.route import LinkLost, Route
 from onward.upstream.api import Host, Result, Task
 
 if TYPE_CHECKING:
@@ -12,25 +17,74 @@ if TYPE_CHECKING:
 
 
 class Desk:
-    def __init__(self, batch: "Batch", host: Host) -> None:
+    def __init__(self, batch: "Batch", host: Host, intent: Intent | None) -> None:
         self._batch = batch
         self._session = batch.session
         self._host = host
+        self._intent = intent
 
     def report(self, event: str, task: Task, result: Result) -> None:
         self._session.callbacks.send_result(event, self._host, task, result)
 
-    def run_module(self, route: Route, call: ModuleCall) -> Frame:
-        return self._session.pool.run_module(self._host.name, route, call)
+    def declare_intent(self, notifications: list[str], belongs_on_host: bool, may_act_unseen: bool) -> None:
+        if self._intent:
+            self._intent.declare(notifications, belongs_on_host, may_act_unseen)
+
+    def run_module(self, route: Route, call: ModuleCall, on_own_host: bool) -> Frame:
+        """What the ledger must write first travels in the same request, and the agent syncs it before the module."""
+        name, intent = self._host.name, self._intent
+        marks = self._write_marks(besides=route if on_own_host else None)
+        if not on_own_host:
+            return self._session.pool.run_module(name, route, call)
+        account = self._batch.ledger.of(name).account
+        if call.may_edit_accounts:
+            account.settle(besides=route)  # A write in the background would keep another user's agent running.
+        debts, creations = intent.depart(route, call.may_change) if intent else ([], [])
+        part = account.request(route, marks + creations)
+        try:
+            answer = self._session.pool.run_module(name, route, _with_ledger(call, part))
+        except LinkLost:
+            raise
+        except Exception:
+            if intent:
+                intent.turned_back(debts)
+            raise
+        failures = account.take_answer(route, answer[0].get("ledger"))
+        if intent and answer[0].get("refused"):
+            intent.turned_back(debts)
+            intent.stay_at_home(next(filter(None, failures[len(marks) :]), "its ledger"))
+            return self._session.pool.run_module(name, route, call)
+        if intent:
+            intent.arrived(debts, route)
+        return answer
+
+    def _write_marks(self, besides: Route | None) -> list[Operation]:
+        """Record that a handler is starting. Return the operations for `besides`, which go with its request."""
+        standing = self._batch.ledger.standings.get(self._host.name)
+        if standing is None or not standing.marks:
+            return []
+        own = standing.marks.pop(besides, [])
+        while standing.marks:
+            with contextlib.suppress(Exception):  # The mark only guards against repeats; the debt itself is safe.
+                standing.account.perform(*standing.marks.popitem())
+        return own
 
     def call_agent(self, route: Route, request: Header, body: bytes) -> Frame:
         return self._session.pool.call(self._host.name, route, request, body)
 
     def reset_agents(self, machine: str) -> None:
+        self._batch.ledger.of(self._host.name).account.settle()
         self._session.pool.reset(machine)
 
-    def before_direct_call(self, route: Route | None) -> None:
+    def before_direct_call(self, route: Route | None, has_python: bool) -> None:
+        standing = self._batch.ledger.of(self._host.name)
+        if not has_python:
+            standing.visited.add(visits.LOGIN)  # It may be a switch, which must get no command but the playbook's.
+        self._write_marks(besides=None)
+        if self._intent:
+            self._intent.write_before_direct_call(route if has_python else None)
         if route:
+            standing.account.settle()
             self._session.pool.close_service_accounts(route)
 
     def close_with_play(self, socket_path: str) -> None:
@@ -45,3 +99,7 @@ class Desk:
         changed = bool(self._session.inventory.add_dynamic_group(host_name, group))
         self._session.variables.inventory_changed()
         return changed
+
+
+def _with_ledger(call: ModuleCall, part: Header | None) -> ModuleCall:
+    return dataclasses.replace(call, request=call.request | {"ledger": part}) if part else call

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 from onward.play.program import Kind, Step
 from onward.run.batch import Batch
-from onward.task import reset
+from onward.task import probe
 from onward.upstream import actions, keywords
 from onward.upstream.api import AnsibleError, Result, display
 
 
 def _flush_handlers(batch: Batch, step: Step, name: str) -> None:
-    if step.kind is not Kind.FLUSH_AGAIN and batch.scheduler.is_flushing(name):
+    if batch.scheduler.is_flushing(name):
         raise AnsibleError("flush_handlers cannot be used as a handler")
-    for handler in batch.scheduler.flush(name, step):
-        batch.session.callbacks.send_task("v2_playbook_on_notify", handler.task.task, batch.hosts[name])
+    if step.kind is Kind.TASK:
+        batch.paying.before_flush(step, [name])
+    batch.notify(name, batch.scheduler.take_notifications(name))
+    batch.scheduler.flush(name, step)
 
 
 def _clear_facts(batch: Batch, step: Step, name: str) -> None:
@@ -36,7 +38,8 @@ def _reset_connection(batch: Batch, step: Step, name: str) -> None:
     for socket_path in [path for path, owner in batch.persistent_connections.items() if owner == name]:
         del batch.persistent_connections[socket_path]
         actions.close_persistent(socket_path)
-    result = batch.run_job(name, step.task, batch.variables_for(name, step.task), reset.reset_connection).result
+    task = probe.task_like(step.task)
+    result = batch.run_job(name, task, batch.variables_for(name, task), probe.reset_connection).result
     if result.failed:
         raise AnsibleError(str(result.msg), obj=step.task.task.get_ds())
 
@@ -82,37 +85,54 @@ ACTIONS = {
 
 
 def perform(batch: Batch, step: Step, names: list[str]) -> None:
-    task = step.task.task
-    word = step.task.meta_action
-    if word not in ACTIONS:
-        batch.announce(step.task)
-        raise AnsibleError(f"invalid meta action requested: {word}", obj=task.get_ds())
-    action = ACTIONS[word]
-    for name in names[:1] if action.once_for_batch else names:
-        if step.kind is Kind.ROLE_END:
-            batch.announce(step.task)
-            batch.scheduler.complete_role(name, step)
-        elif step.kind is Kind.TASK or step.kind is Kind.HANDLER:
-            _perform_written(batch, step, name, action)
-        else:
-            if step.kind is Kind.FLUSH and batch.scheduler.has_notified(name):
+    match step.kind:
+        case Kind.FLUSH:
+            batch.paying.before_flush(step, names)
+            for name in filter(batch.scheduler.has_notified, names):
                 batch.announce(step.task)
-            action.act(batch, step, name)
+                _flush_handlers(batch, step, name)
+        case Kind.FLUSH_AGAIN:
+            for name in names:
+                batch.scheduler.flush(name, step)
+        case Kind.HANDLER_END:
+            for name in names:
+                batch.striking.handler_ends(name)
+        case Kind.ROLE_END:
+            for name in names:
+                batch.announce(step.task)
+                batch.scheduler.complete_role(name, step)
+        case _ if action := ACTIONS.get(step.task.meta_action):
+            for name in names[:1] if action.once_for_batch else names:
+                _perform_written(batch, step, name, action, waiting=names[1:] if action.once_for_batch else [])
+        case _:
+            batch.announce(step.task)
+            raise AnsibleError(f"invalid meta action requested: {step.task.meta_action}", obj=step.task.task.get_ds())
 
 
-def _perform_written(batch: Batch, step: Step, name: str, action: _Action) -> None:
+def _perform_written(batch: Batch, step: Step, name: str, action: _Action, waiting: list[str]) -> None:
     task, word = step.task.resolved, step.task.meta_action
     batch.announce(step.task)
-    details = {"host": name, "role": step.task.role_name}
+    if step.kind is Kind.HANDLER:
+        batch.striking.handler_starts(name, step, waiting)
     if task.when and action.skipped is None:
         display.warning(f"{word} task does not support when conditional")
-    elif action.skipped and task.when and keywords.first_false(task, task.when, batch.variables_for(name, step.task)):
-        reason = f"{word} conditional evaluated to False, {action.skipped.format(**details)}"
+    is_skipped = bool(action.skipped and task.when and not _holds(batch, step, name))
+    details = {"host": name, "role": step.task.role_name}
+    if is_skipped:
+        reason = f"{word} conditional evaluated to False, {str(action.skipped).format(**details)}"
         result = Result.from_action_result_dict({})
         result.msg = reason.replace("False", "false", 1) if word == "end_host" else word
         result.set_skipped(reason)
         display.vv(f"META: {reason}")
         batch.session.callbacks.send_result("v2_runner_on_skipped", batch.hosts[name], step.task.task, result)
-        return
-    action.act(batch, step, name)
-    display.vv(f"META: {action.done.format(**details)}")
+    else:
+        action.act(batch, step, name)
+        display.vv(f"META: {action.done.format(**details)}")
+    if step.kind is Kind.HANDLER:
+        batch.striking.handler_ends(name, was_skipped=is_skipped)
+
+
+def _holds(batch: Batch, step: Step, name: str) -> bool:
+    variables = batch.variables_for(name, step.task)
+    variables.update(batch.striking.restored(name, variables))
+    return not keywords.first_false(step.task.resolved, step.task.resolved.when, variables)

@@ -9,8 +9,10 @@ from enum import Enum, IntEnum, auto
 from pathlib import Path
 from typing import Any
 
+from onward.journal.debt import new_id
 from onward.play import batches
 from onward.run import prompts, strategies
+from onward.run.accounts import Accounts
 from onward.run.batch import Batch
 from onward.run.interrupts import Interrupts
 from onward.run.session import Session
@@ -115,8 +117,10 @@ class Run:
                     break
         finally:
             isolation.kill_all()
-            if self.launch.session:
-                self.launch.session.pool.close()
+            if opened := self.launch.session:
+                opened.pool.close()
+                opened.accounts.close()
+                opened.accounts.report(to_stderr=not opened.callbacks.prints_for_people)
         if session.start_at is not None:
             display.error(
                 f'No matching task "{session.start_at}" found. Note: --start-at-task can only follow static includes.'
@@ -127,8 +131,10 @@ class Run:
         forks = flag("forks") or 5
         _make_room_for_descriptors(len(self.inventory.hosts), forks)
         callbacks = Callbacks(self.loader, self.variables.extra_vars)
-        pool = Pool(bundles.core, forks)
-        shared = (self.loader, self.inventory, self.variables, self.passwords, callbacks, pool, interrupts)
+        run = new_id()
+        pool = Pool(bundles.core, forks, run)
+        accounts = Accounts(run, pool, self.inventory, self.variables)
+        shared = (self.loader, self.inventory, self.variables, self.passwords, callbacks, pool, accounts, interrupts)
         return Session(*shared, forks, flag("start_at_task"), bool(flag("step")))
 
     def _run_plays(self, session: Session, playbook: LoadedPlaybook) -> Exit:
@@ -142,7 +148,7 @@ class Run:
                 session.callbacks.send("v2_playbook_on_play_start", play)
                 session.callbacks.send("v2_playbook_on_no_hosts_matched")
             for hosts in all_batches:
-                exit_code, after = self._run_batch(session, playbook.copy_for_batch, play, hosts)
+                exit_code, after = self._run_batch(session, playbook, play, hosts)
                 if len(all_batches) > 1:
                     session.pool.release({host.name for host in hosts})
                 if after is _Next.STOP or session.interrupts.stopping:
@@ -152,12 +158,12 @@ class Run:
         return exit_code
 
     def _run_batch(
-        self, session: Session, copy: Callable[[Play], Play], play: Play, hosts: Sequence[Host]
+        self, session: Session, playbook: LoadedPlaybook, play: Play, hosts: Sequence[Host]
     ) -> tuple[Exit, _Next]:
         standing = session.standing
         gone_before = standing.failed | standing.unreachable
         self.inventory.restrict_to_hosts(list(hosts))
-        with contextlib.closing(Batch(session, copy(play), hosts)) as batch:
+        with contextlib.closing(Batch(session, playbook.copy_for_batch(play), playbook.keys[play], hosts)) as batch:
             if not strategies.strategy_of(batch.play)(batch):
                 return Exit.FAILED, _Next.STOP
         exit_code = Exit.UNREACHABLE if standing.unreachable else Exit.FAILED if standing.failed else Exit.OK

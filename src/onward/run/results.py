@@ -71,8 +71,7 @@ def _notify(batch: "Batch", outcome: Outcome) -> None:
                 raise AnsibleError(message)
             display.warning(message)
         elif scheduler.is_flushing(name):
-            for handler in scheduler.notify(name, handlers):
-                batch.session.callbacks.send_task("v2_playbook_on_notify", handler.task.task, outcome.host)
+            batch.notify(name, handlers)
         else:
             scheduler.save_notification(name, notification)
             display.vv(f"Notification for handler {notification} has been saved.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from onward.play.scheduler import Standing
+from onward.run.accounts import Accounts
 from onward.run.interrupts import Interrupts
 from onward.transport.pool import Pool
 from onward.upstream.api import AggregateStats
@@ -19,6 +20,7 @@ class Session:
     passwords: dict[str, str | None]
     callbacks: Callbacks
     pool: Pool
+    accounts: Accounts
     interrupts: Interrupts
     forks: int
     start_at: str | None  # Until a task of that name is found.

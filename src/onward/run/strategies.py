@@ -44,11 +44,12 @@ def _run_in_lockstep(batch: Batch, step: Step, names: list[str]) -> None:
     batch.announce(task)
     forks = min(batch.session.forks, max(0, task.throttle(templar)) or batch.session.forks)
     any_errors_fatal = templar.template(task.resolved.any_errors_fatal)
+    waiting = names[1:] if run_once else []
     finished: dict[str, Outcome] = {}
 
     def perform(name: str) -> None:
         if not batch.session.interrupts.stopping:
-            finished[name] = batch.perform(name, step, first_variables if name == names[0] else None)
+            finished[name] = batch.perform(name, step, first_variables if name == names[0] else None, waiting)
 
     fibers.for_each(names[:1] if run_once else names, perform, forks)
     outcomes = [finished[name] for name in names if name in finished]

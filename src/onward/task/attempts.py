@@ -74,6 +74,8 @@ class Runner:
             return _include(task, kind)
 
         self._connect(task, target)
+        if task.notify and not task.check_mode:
+            actions.declare_intent(task, self._connection)
         result = self._attempt_until_good(task)
         if task.notify is not None:
             result.notify = task.notify

@@ -14,7 +14,7 @@ from onward.agent import wire
 from onward.agent.wire import Frame, Header
 from onward.transport import bootstrap
 from onward.transport.link import Link
-from onward.transport.route import Bundle, LinkLost, NotStarted, RequestFailed, Route
+from onward.transport.route import LOCAL, Bundle, LinkLost, NotStarted, RequestFailed, Route
 
 SSH_FAILED = 255
 TRUSTED_SECONDS = 1.0  # A link that was quiet for longer is probed before it gets work.
@@ -36,12 +36,14 @@ class ModuleCall:
     parameters: bytes
     bundle: Bundle
     files: Mapping[str, bytes | Path] = field(default_factory=dict)
+    may_change: bool = True
     may_edit_accounts: bool = True
 
 
 class Pool:
-    def __init__(self, core: Callable[[], Bundle], forks: int) -> None:
+    def __init__(self, core: Callable[[], Bundle], forks: int, run: str) -> None:
         self._core = core
+        self._run = run
         self._agents: dict[Route, _Agent] = {}
         self._closing: dict[fibers.Fiber[int | None], str] = {}
         self._need_terminal: set[Route] = set()
@@ -62,7 +64,7 @@ class Pool:
                 _stage_files(link, call)
                 answer = link.call(call.request, call.parameters)
                 match answer[0].get("refused"):
-                    case None:
+                    case None | "ledger":
                         return answer
                     case "bundle":
                         _install(link, call.bundle)
@@ -134,7 +136,8 @@ class Pool:
             self._forget(agent)
 
     def _connect(self, route: Route) -> Link:
-        program = bootstrap.program({"core": self._core().digest, "become": route.becomes})
+        settings = {"core": self._core().digest, "run": self._run, "become": route.becomes}
+        program = bootstrap.program(settings | {"keeps_ledger": route.machine != LOCAL})
         failures = 0
         while True:
             terminal = route in self._need_terminal

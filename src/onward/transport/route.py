@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Protocol
 
+LOCAL = "local"  # The controller, as a route's machine.
+
 
 @dataclass(frozen=True)
 class Command:

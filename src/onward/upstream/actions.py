@@ -16,11 +16,12 @@ from ansible.template import Templar
 from ansible.utils.display import Display
 
 from onward.upstream import hooks, modules, plugins, secrets
-from onward.upstream.connections import ThroughAgent
+from onward.upstream.connections import ThroughAgent, keeps_ledger
 
 type Vars = dict[str, Any]
 
 NORMAL = "ansible.legacy.normal"
+ON_CONTROLLER = frozenset({"fetch", "pause"})  # They ask for a connection, but change nothing through it.
 _CALL_LOOKUP = TrustedAsTemplate().tag("invoke_lookup()")
 
 _plugin_names: dict[tuple[str, ...], str] = plugins.cache({})
@@ -104,6 +105,20 @@ def _collections(name: str, task: Any) -> Any:
     return None if name == NORMAL else task._collections
 
 
+def _plugin_class(task: Any) -> Any:
+    name = _plugin_name(task)
+    return action_loader.get(name, class_only=True, collection_list=_collections(name, task))
+
+
+def declare_intent(task: Any, connection: Any) -> None:
+    """Tell the ledger what the task notifies, and whether its changes are made on its own host."""
+    if (plugin := _plugin_class(task)) is None:
+        return
+    name = plugins.builtin_name(plugin)
+    acts_on_host = plugin._requires_connection and name not in ON_CONTROLLER and not task.delegate_to
+    hooks.current_job.get().desk.declare_intent(task.notify, acts_on_host and keeps_ledger(connection), name is None)
+
+
 def prepare_connection(task: Any, connection: Any, host_variables: Vars, templar: Any) -> None:
     """Get the connection ready for this task's action."""
     task._connection = connection.ansible_name
@@ -112,11 +127,9 @@ def prepare_connection(task: Any, connection: Any, host_variables: Vars, templar
         return
     if "ansible_network_os" in host_variables and getattr(connection, "_remote_is_local", False):
         host_variables.setdefault("ansible_python_interpreter", sys.executable)
-    name = _plugin_name(task)
-    plugin = action_loader.get(name, class_only=True, collection_list=_collections(name, task))
-    if getattr(plugin, "_requires_connection", True):
+    if getattr(_plugin_class(task), "_requires_connection", True):
         hooks.isolate()
-        hooks.current_job.get().desk.before_direct_call(None)
+        hooks.current_job.get().desk.before_direct_call(None, False)
         if connection.force_persistence or (connection.supports_persistence and C.USE_PERSISTENT_CONNECTIONS):
             _start_persistent(task, connection)
 

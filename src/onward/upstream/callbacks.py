@@ -27,6 +27,8 @@ class Callbacks:
         if stdout is None:
             raise AnsibleError(f"Could not load {C.DEFAULT_STDOUT_CALLBACK!r} callback plugin.")
         self._plugins = [self._configured(stdout)]
+        # Any other may be writing JSON or the like, which a line of ours would spoil.
+        self.prints_for_people = any(base.__module__.endswith("callback.default") for base in type(stdout).__mro__)
         for name, plugin_class in _others(stdout):
             try:
                 self._plugins.append(self._configured(plugin_class()))

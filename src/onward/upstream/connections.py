@@ -43,6 +43,15 @@ class ThroughAgent:
         become_is_known = self.become is None or plugins.builtin_name(self.become) in BECOME_WITH_AGENT
         return become_is_known and plugins.builtin_name(self._shell) == "sh" and not C.DEFAULT_KEEP_REMOTE_FILES
 
+    @property
+    def becomes(self) -> bool:
+        """Ansible skips `become` for a user who is logged in already."""
+        if self.become is None:
+            return False
+        login = self._options["remote_user"] if self.transport == "ssh" else getattr(self, "default_user", None)
+        users = (login, self.become.get_option("become_user"))
+        return bool(C.BECOME_ALLOW_SAME_USER or users[0] != users[1] or not any(users))
+
     def ask_agent(self, route: PluginRoute, ask: Callable[[hooks.Desk], wire.Frame]) -> wire.Frame:
         """Make one call, and turn the transport's errors into Ansible's."""
         try:
@@ -71,7 +80,9 @@ class ThroughAgent:
 
     def exec_command(self, cmd: str, in_data: bytes | None = None, sudoable: bool = True) -> tuple[int, bytes, bytes]:
         if sudoable:  # It may need a terminal or a password, and its output shows whether it had a terminal.
-            hooks.current_job.get().desk.before_direct_call(PluginRoute.of(self, self.become, ""))
+            python = self.login_python() if self.can_use_agent else None
+            route = PluginRoute.of(self, self.become if self.becomes else None, python or "")
+            hooks.current_job.get().desk.before_direct_call(route, python is not None)
         else:
             request = {"op": "shell", "command": cmd, "environment": {}, "reusable": True, "cwd": self.folder}
             try:
@@ -121,6 +132,10 @@ class ThroughAgent:
     def reset(self) -> None:
         hooks.current_job.get().desk.reset_agents(PluginRoute.of(self, None, "").machine)
         self._plugin().reset()
+
+
+def keeps_ledger(connection: Any) -> bool:
+    return isinstance(connection, ThroughAgent) and connection.transport == "ssh" and connection.can_use_agent
 
 
 def split_output(answer: wire.Frame) -> tuple[int, bytes, bytes]:

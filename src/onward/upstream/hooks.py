@@ -14,13 +14,16 @@ class Desk(Protocol):
     def report(self, event: str, task: Any, result: Any) -> None:
         """Send a callback event, such as one loop item's result."""
 
-    def run_module(self, route: Route, call: ModuleCall) -> Frame: ...
+    def declare_intent(self, notifications: list[str], belongs_on_host: bool, may_act_unseen: bool) -> None:
+        """An action that notifies is about to run. It `may_act_unseen` if it need not ask the desk to act."""
+
+    def run_module(self, route: Route, call: ModuleCall, on_own_host: bool) -> Frame: ...
 
     def call_agent(self, route: Route, request: Header, body: bytes) -> Frame: ...
 
     def reset_agents(self, machine: str) -> None: ...
 
-    def before_direct_call(self, route: Route | None) -> None:
+    def before_direct_call(self, route: Route | None, has_python: bool) -> None:
         """The task is about to run something on the host through Ansible's own connection plugin."""
 
     def close_with_play(self, socket_path: str) -> None:

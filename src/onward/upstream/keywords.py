@@ -8,6 +8,7 @@ from ansible.errors import AnsibleError, AnsibleParserError, AnsibleUndefinedVar
 from ansible.module_utils.common.sentinel import Sentinel
 from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
+from ansible.playbook.task import Task
 from ansible.playbook.task_include import TaskInclude
 from ansible.plugins.loader import action_loader
 
@@ -133,6 +134,19 @@ class Prepared:
                 blocks.append(parent)
             parent = parent._parent
         return blocks
+
+
+def with_connection_of(model: Any, action: str) -> Any:
+    """Return a bare task that connects as the model would, to its own host."""
+    task = Task(block=model._parent, role=model._role)
+    task._loader, task._origin = model._loader, model._origin
+    for name in ("connection", "port", "remote_user", "vars", "become_method", "become_exe", "become_flags"):
+        setattr(task, name, getattr(model, name))
+    task.squash()
+    task.action, task.when, task.environment, task.module_defaults = action, [], [], []
+    task.delegate_to = task.notify = task.debugger = task.become_user = None
+    task.become, task.timeout = False, 0
+    return task
 
 
 def first_false(task: Any, conditions: list[Any], variables: dict[str, Any]) -> tuple[Any] | None:

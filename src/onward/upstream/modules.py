@@ -28,10 +28,10 @@ type Vars = dict[str, Any]
 
 # These write to their temporary folder only to hand files to the next module.
 STAGING_ACTIONS = frozenset({"copy", "template"})
+READ_ONLY = frozenset("async_status find getent package_facts ping service_facts setup slurp stat".split())
 # These cannot remove or change an account, so other users' agents may stay up while they run.
-LEAVE_ACCOUNTS_ALONE = frozenset(
-    "blockinfile copy file find get_url getent git lineinfile ping replace service setup slurp stat systemd "
-    "systemd_service uri wait_for".split()
+LEAVE_ACCOUNTS_ALONE = READ_ONLY | frozenset(
+    "blockinfile copy file get_url git lineinfile replace service systemd systemd_service uri wait_for".split()
 )
 # Python reads these as it starts, so a task that sets one gets an agent started with it. An invalid name goes
 # there too, to fail in the shell as it does in Ansible.
@@ -99,7 +99,7 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
         raise AnsibleError(f"Failed to serialize arguments for the {name!r} module.") from error
 
     python_command, environment = _split_environment(action, python)
-    route = PluginRoute.of(connection, connection.become if _uses_become(action) else None, python_command)
+    route = PluginRoute.of(connection, connection.become if connection.becomes else None, python_command)
     open_files = C.config.get_config_value("PYTHON_MODULE_RLIMIT_NOFILE", variables=host_variables)
     request = {
         "op": "module",
@@ -115,9 +115,11 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
         "staging": staging,
         "remote_tmp": arguments["_ansible_remote_tmp"],
     }
-    harmless = module.name.removeprefix("ansible.modules.") in LEAVE_ACCOUNTS_ALONE
-    call = ModuleCall(request, parameters.encode(), module.bundle, connection.staged, not harmless)
-    answer = connection.ask_agent(route, lambda desk: desk.run_module(route, call))
+    core_name = module.name.removeprefix("ansible.modules.")
+    effects = (core_name not in READ_ONLY, core_name not in LEAVE_ACCOUNTS_ALONE)
+    call = ModuleCall(request, parameters.encode(), module.bundle, connection.staged, *effects)
+    on_own_host = connections.keeps_ledger(connection) and not task.delegate_to
+    answer = connection.ask_agent(route, lambda desk: desk.run_module(route, call, on_own_host))
     connections.release(connection.staged)
     action._used_interpreter = f"#!{python}"
     return _result(action, module.profile, *connections.split_output(answer))
@@ -141,13 +143,6 @@ def _folder(action: Any) -> str | None:
         action._connection.cwd = os.path.abspath(action._loader.get_basedir())
     folder: str | None = action._connection.folder
     return folder
-
-
-def _uses_become(action: Any) -> bool:
-    if not action._connection.become:
-        return False
-    users = (action._get_remote_user(), action.get_become_option("become_user"))
-    return bool(C.BECOME_ALLOW_SAME_USER or users[0] != users[1] or not any(users))
 
 
 def _split_environment(action: Any, python: str) -> tuple[str, dict[str, str]]:

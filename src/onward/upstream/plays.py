@@ -23,6 +23,7 @@ from onward.play.compiler import Outline
 from onward.play.handlers import Handlers
 from onward.play.program import Block, Kind, Node, Nodes, Section, Step
 from onward.play.tags import Selection
+from onward.upstream import identity
 from onward.upstream.keywords import Prepared
 from onward.upstream.templating import is_constant
 from onward.upstream.variables import Variables, Vars
@@ -41,6 +42,7 @@ class LoadedPlaybook:
         self._variables, self._loader = variables, loader
         self.playbook = Playbook.load(self.path, variable_manager=variables, loader=loader)
         self.plays: list[Any] = self.playbook.get_plays()
+        self.keys = dict(zip(self.plays, identity.play_keys(self.plays), strict=True))
 
     def enter(self, play: Any) -> None:
         """Make the play's folder the one that relative paths and `group_vars` are found from."""

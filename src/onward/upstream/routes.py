@@ -14,7 +14,7 @@ from ansible.playbook.play_context import PlayContext
 from ansible.plugins.loader import become_loader, connection_loader, get_shell_plugin
 from ansible.utils.display import Display
 
-from onward.transport.route import Command, NotStarted
+from onward.transport.route import LOCAL, Command, NotStarted
 
 type Options = dict[str, Any]
 
@@ -54,7 +54,7 @@ class PluginRoute:
 
     @property
     def machine(self) -> str:
-        return f"{self.options['host']}:{self.options['port'] or 22}" if self.plugin == "ssh" else "local"
+        return f"{self.options['host']}:{self.options['port'] or 22}" if self.plugin == "ssh" else LOCAL
 
     @property
     def login(self) -> str:

@@ -179,12 +179,15 @@ class Variables(manager.VariableManager):
         included, facts = self._vars_cache.get(host.name), self._nonpersistent_fact_cache.get(host.name)
         return {**included, **facts} if included and facts else included or facts or {}
 
+    def from_inventory(self, host: Any) -> Vars:
+        if (layer := self._inventory_layers.get(host.name)) is None:
+            layer = self._inventory_layers[host.name] = self._inventory_only.get_vars(host=host)
+        return layer
+
     def _host_layer(self, host: Any) -> Vars:
         name = host.name
         if (layer := self._host_layers.get(name)) is None:
-            if (layer := self._inventory_layers.get(name)) is None:
-                layer = self._inventory_layers[name] = self._inventory_only.get_vars(host=host)
-                layer["ansible_facts"] = {}
+            layer = self.from_inventory(host)
             try:
                 facts = self._fact_cache.get(name)
             except KeyError:
