@@ -84,3 +84,7 @@ def _add_bundle(path: str, overrides_core: bool) -> None:
     else:
         for package in ("ansible", "ansible.module_utils"):
             sys.modules[package].__path__.append(os.path.join(path, *package.split(".")))
+        # A deprecation names its module by where the file lies in the one package that Ansible would have sent.
+        deprecator = vars(sys.modules["ansible.module_utils._internal._deprecator"])
+        name_of, core = deprecator["_path_as_core_plugininfo"], f"{deprecator['_ANSIBLE_MODULE_BASE_PATH']}/"
+        deprecator["_path_as_core_plugininfo"] = lambda file: name_of(file.replace(f"{path}/ansible/", core))

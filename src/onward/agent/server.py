@@ -41,11 +41,9 @@ class Server:
         self._core: str = settings["core"]
         self._freshness = Freshness()
         self._bundles = Bundles(is_service_account=settings["become"] and os.geteuid() != 0)
-        self._staging = Staging(may_create_parent=not settings["become"])
-        self._ledger = ledger.Ledger(ledger.host_folder(), settings["run"])
+        self._staging = Staging(sys.argv.pop(), may_create_parent=not settings["become"])
         self._keeps_ledger: bool = settings["keeps_ledger"]
-        if self._keeps_ledger:
-            self._ledger.resume()
+        self._begin_run(settings["run"])
         self._busy: dict[int, Worker] = {}
         self._idle: list[Worker] = []
         self._ended: list[int] = []
@@ -59,6 +57,8 @@ class Server:
             "get": self._get,
             "ledger": lambda request, body: ({"ledger": ledger.serve(self._ledger, request["ledger"])}, b""),
             "cancel": self._cancel,
+            "park": self._park,
+            "begin": self._begin,
             "exit": lambda request, body: sys.exit(),
         }
 
@@ -67,7 +67,7 @@ class Server:
         self._send({"uid": os.geteuid(), "has_core": self._bundles.has(self._core)})
         decoder = wire.Decoder()
         heard = beaten = time.monotonic()
-        while self._busy or time.monotonic() - heard < SILENCE_SECONDS:
+        while self._busy or time.monotonic() - heard < self._patience:
             for fd in select.select([*self._busy, self._input], [], [], wire.HEARTBEAT_SECONDS)[0]:
                 if fd != self._input:
                     self._finish(self._busy[fd], self._busy[fd].read_answer())
@@ -82,14 +82,34 @@ class Server:
                 self._beat()
 
     def close(self) -> None:
-        worker.stop(list(self._busy.values()))
+        self._end_run()
         for idle in self._idle:
             self._dismiss(idle)
-        self._staging.close()
         self._bundles.close()
+        self._reap(0)
+
+    def _begin_run(self, run: str) -> None:
+        self._patience = SILENCE_SECONDS
+        self._ledger = ledger.Ledger(ledger.host_folder(), run)
+        if self._keeps_ledger:
+            self._ledger.resume()
+
+    def _end_run(self) -> None:
+        worker.stop(list(self._busy.values()))
+        self._staging.close()
         if self._keeps_ledger:
             self._ledger.close()  # Only now that no module runs may another run pay this one's debts.
-        self._reap(0)
+
+    def _park(self, request: Header, body: bytes) -> Frame:
+        if self._busy:
+            raise OSError("a module is still running")
+        self._end_run()
+        self._patience = request["seconds"] + wire.HEARTBEAT_SECONDS
+        return {}, b""
+
+    def _begin(self, request: Header, body: bytes) -> Frame:
+        self._begin_run(request["run"])
+        return {"fresh": not self._freshness.is_stale() and self._bundles.has(self._core)}, b""
 
     def _send(self, header: Header, body: bytes = b"") -> None:
         wire.write_all(self._output, wire.encode(header, body))
@@ -123,7 +143,7 @@ class Server:
         return {}, b""
 
     def _stage(self, request: Header, body: bytes) -> None:
-        self._staging.append(request["staging"], request["remote_tmp"], request["name"], body)
+        self._staging.append(request["staging"], request["name"], body)
 
     def _run_module(self, request: Header, parameters: bytes) -> Frame | None:
         if self._freshness.is_stale() or not self._bundles.has(self._core):
@@ -131,7 +151,7 @@ class Server:
         if not self._bundles.has(request["bundle"]):
             return {"refused": "bundle"}, b""
         if request["staging"]:
-            parameters = self._staging.resolve(request["staging"], request["remote_tmp"], parameters)
+            parameters = self._staging.resolve(request["staging"], parameters)
         if "ledger" in request and not self._write_ahead(request):
             return {"refused": "ledger"}, b""
         modules.preload(request["preload"])

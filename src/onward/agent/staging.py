@@ -13,37 +13,37 @@ import tempfile
 
 
 class Staging:
-    def __init__(self, may_create_parent: bool) -> None:
+    def __init__(self, prefix: str, may_create_parent: bool) -> None:
+        self._parent, self._prefix = os.path.split(os.path.expanduser(os.path.expandvars(prefix)))
         # Under `become`, creating a shared remote_tmp would lock the login user out of it.
         self._may_create_parent = may_create_parent
         self._folders: dict[str, str] = {}
         self._errors: dict[str, OSError] = {}
 
-    def _folder(self, token: str, remote_tmp: str) -> str:
+    def _folder(self, token: str) -> str:
         if token not in self._folders:
-            parent = os.path.expanduser(os.path.expandvars(remote_tmp))
             try:
                 if self._may_create_parent:
-                    os.makedirs(parent, 0o700, exist_ok=True)
-                self._folders[token] = tempfile.mkdtemp(prefix="ansible-tmp-", dir=parent)
+                    os.makedirs(self._parent, 0o700, exist_ok=True)
+                self._folders[token] = tempfile.mkdtemp(prefix=self._prefix, dir=self._parent)
             except OSError:
-                self._folders[token] = tempfile.mkdtemp(prefix="ansible-tmp-")
+                self._folders[token] = tempfile.mkdtemp(prefix=self._prefix)
         return self._folders[token]
 
-    def append(self, token: str, remote_tmp: str, name: str, data: bytes) -> None:
+    def append(self, token: str, name: str, data: bytes) -> None:
         """Add to a staged file. Nobody waits for an answer, so a failure is kept for `resolve`."""
         try:
-            with open(os.path.join(self._folder(token, remote_tmp), name), "ab") as file:
+            with open(os.path.join(self._folder(token), name), "ab") as file:
                 file.write(data)
             os.chmod(file.name, os.stat(file.name).st_mode | 0o700)
         except OSError as error:
             self._errors.setdefault(token, error)
 
-    def resolve(self, token: str, remote_tmp: str, parameters: bytes) -> bytes:
+    def resolve(self, token: str, parameters: bytes) -> bytes:
         """Return the module's JSON parameters with the folder's path in place of its token."""
         if token in self._errors:
             raise self._errors[token]
-        return parameters.replace(token.encode(), json.dumps(self._folder(token, remote_tmp))[1:-1].encode())
+        return parameters.replace(token.encode(), json.dumps(self._folder(token))[1:-1].encode())
 
     def remove(self, token: str) -> None:
         self._errors.pop(token, None)

@@ -160,8 +160,14 @@ class Scheduler:
         if not rescued:
             self.standing.failed.add(name)
             self.removed.add(name)
-            if host.cursor is None:
+            if not self._has_work_left(name):
                 self.stopped.add(name)
+
+    def _has_work_left(self, name: str) -> bool:
+        cursor = advance(self._hosts[name].cursor)
+        while cursor and cursor.step.kind is Kind.FLUSH and not self.has_notified(name):
+            cursor = advance(cursor)
+        return cursor is not None
 
     def lose(self, name: str) -> None:
         """An unreachable host leaves without rescue or always."""

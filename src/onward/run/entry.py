@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from onward.transport.parking import Lot
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -32,11 +34,12 @@ def run_playbook(
     data: Mapping[str, Any] | None = None,
     secrets: Iterable[str] = (),
     hosts: Callable[[list[str]], list[str]] | None = None,
+    lot: Lot | None = None,
 ) -> Summary:
     """Run with `ansible-playbook`'s arguments, once per process and on its main thread.
 
     `data` are extra vars that are never templated. `secrets` are masked in the output. `hosts` gets the names of
-    all hosts and returns those to keep.
+    all hosts and returns those to keep. `lot` has the agents that an earlier run parked, and gets this one's.
     """
     preload()
     from onward.run import playbooks
@@ -44,7 +47,7 @@ def run_playbook(
     from onward.upstream.startup import run_command_line
 
     masking.register(secrets)
-    launch = playbooks.Launch(dict(data or {}), hosts)
+    launch = playbooks.Launch(dict(data or {}), hosts, Lot() if lot is None else lot)
     exit_code = run_command_line(arguments, launch.executor, playbooks.add_flags)
     sys.stdout.flush()
     sys.stderr.flush()

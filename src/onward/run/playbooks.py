@@ -17,6 +17,7 @@ from onward.run.batch import Batch
 from onward.run.interrupts import Interrupts
 from onward.run.session import Session
 from onward.task import isolation
+from onward.transport.parking import Lot
 from onward.transport.pool import Pool
 from onward.upstream import bundles, launching
 from onward.upstream.api import AnsibleError, Host, Play, display, flag, settings
@@ -50,6 +51,7 @@ class Launch:
 
     data: dict[str, Any]
     hosts: Callable[[list[str]], list[str]] | None
+    lot: Lot
     session: Session | None = None
 
     def executor(
@@ -132,7 +134,7 @@ class Run:
         _make_room_for_descriptors(len(self.inventory.hosts), forks)
         callbacks = Callbacks(self.loader, self.variables.extra_vars)
         run = new_id()
-        pool = Pool(bundles.core, forks, run)
+        pool = Pool(bundles.core, forks, run, self.launch.lot)
         accounts = Accounts(run, pool, self.inventory, self.variables)
         shared = (self.loader, self.inventory, self.variables, self.passwords, callbacks, pool, accounts, interrupts)
         return Session(*shared, forks, flag("start_at_task"), bool(flag("step")))

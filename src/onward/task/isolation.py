@@ -21,8 +21,10 @@ from onward import fibers
 from onward.agent import wire
 from onward.transport.stream import Stream
 from onward.upstream import secrets, terminal
-from onward.upstream.api import AnsibleError, Result, Task, settings
+from onward.upstream.api import AnsibleError, Result, Task, TaskContext, settings
 from onward.upstream.keywords import clone
+
+NO_RESULT = "The task's process ended without a result."
 
 _children: set[int] = set()
 
@@ -54,14 +56,16 @@ def _unpack(data: bytes, task: Task) -> Any:
     return unpickler.load()
 
 
-def fork(task: Task) -> "Parent | Child":
+def fork(context: TaskContext) -> "Parent | Child":
     """Return, in each of the two processes, its handle on the other."""
+    task = context.task
+    own_session = settings.config.get_config_value("WORKER_SESSION_ISOLATION", variables=context.task_vars)
     ours, theirs = (end.detach() for end in socket.socketpair())
     if pid := os.fork():
         os.close(theirs)
         return Child(pid, ours, task)
     os.close(ours)
-    return Parent(theirs, task)
+    return Parent(theirs, task, own_session)
 
 
 def kill_all() -> None:
@@ -85,7 +89,7 @@ def _reap(pid: int) -> None:
 class Parent:
     """The child's end. Any method of the desk can be called on it."""
 
-    def __init__(self, fd: int, task: Task) -> None:
+    def __init__(self, fd: int, task: Task, own_session: bool) -> None:
         self._fd, self._task = fd, task
         self._decoder = wire.Decoder()
         self._number = 0
@@ -93,7 +97,7 @@ class Parent:
         self._secrets = secrets.known()
         _children.clear()
         fibers.reset_after_fork()
-        os.setsid() if settings.config.get_config_value("WORKER_SESSION_ISOLATION") else os.setpgid(0, 0)
+        os.setsid() if own_session else os.setpgid(0, 0)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
         terminal.detach(lambda *args: self._send("show", args), self.prompt)
@@ -138,24 +142,18 @@ class Parent:
         try:
             self._send("finish", (task, result))
         except Exception as error:
-            self._fail("Task result omitted due to queue send failure.", error)
+            self._send("crash", (f"Task result omitted due to queue send failure: {error}",))
         os._exit(0)
 
     def crash(self, error: BaseException) -> NoReturn:
         with contextlib.suppress(Exception):
-            self._send("crash", ("".join(traceback.format_exception(error)),))
+            self._send("crash", (f"{NO_RESULT} {''.join(traceback.format_exception(error))}",))
         os._exit(1)
 
-    def _fail(self, message: str, cause: Exception) -> None:
-        try:
-            raise AnsibleError(message) from cause
-        except AnsibleError as error:
-            result = _failure(error)
-        self._send("finish", (None, result))
 
-
-def _failure(error: AnsibleError) -> Result:
-    result = Result.create_from_action_exception(error)
+def _failure(task: Task, message: str) -> Result:
+    result = Result.create_from_action_exception(AnsibleError(message))
+    task.update_result_no_log(TaskContext.current().task_templar, result)
     result.finalize_registered_values()
     return result
 
@@ -184,7 +182,7 @@ class Child:
     def serve(self, desk: Any) -> tuple[Task, Result]:
         """Answer the child's calls until it finishes."""
         call: fibers.Fiber[None] | None = None
-        last_words = "The task's process ended without a result."
+        last_words = NO_RESULT
         try:
             while frame := self._next():
                 header, args = frame[0], _unpack(frame[1], self._task)
@@ -196,9 +194,9 @@ class Child:
                     call.cancel()
                 if header["method"] == "finish":
                     _reap(self._pid)
-                    return args[0] or self._task, args[1]
+                    return args[0], args[1]
                 if header["method"] == "crash":
-                    last_words += f"\n{args[0]}"
+                    last_words = args[0]
                     break
                 call = fibers.Fiber(lambda header=header, args=args: self._answer(desk, header, args))  # type: ignore[misc]
         finally:
@@ -207,7 +205,7 @@ class Child:
             if self._pid in _children:
                 _kill(self._pid)
             self._stream.close()
-        return self._task, _failure(AnsibleError(last_words))
+        return self._task, _failure(self._task, last_words)
 
     def _answer(self, desk: Any, header: wire.Header, args: tuple[Any, ...]) -> None:
         try:

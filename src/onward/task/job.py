@@ -50,7 +50,7 @@ class Job:
             return
         desk = self.desk
         context = TaskContext.current()
-        side = isolation.fork(context.task)
+        side = isolation.fork(context)
         if isinstance(side, isolation.Child):
             self._outcome = side.serve(desk)
             raise _Moved

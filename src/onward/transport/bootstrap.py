@@ -34,14 +34,14 @@ importlib.import_module("onward_agent.server").main(SETTINGS)
 
 
 @functools.cache
-def _sources() -> dict[str, str]:
+def sources() -> dict[str, str]:
     files = sorted(Path(agent.__file__).parent.glob("*.py"))
     return {f"onward_agent.{path.stem}".removesuffix(".__init__"): path.read_text("utf-8") for path in files}
 
 
 @functools.cache
 def _program(settings: str) -> bytes:
-    return zlib.compress(_UNPACK.format(payload=f"[{json.dumps(_sources())}, {settings}]").encode(), 1)
+    return zlib.compress(_UNPACK.format(payload=f"[{json.dumps(sources())}, {settings}]").encode(), 1)
 
 
 def program(settings: Header) -> bytes:

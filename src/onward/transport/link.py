@@ -8,12 +8,14 @@ import socket
 import subprocess
 import termios
 import time
+from typing import Self
 
 from onward import fibers
 from onward.agent import wire
 from onward.agent.wire import Frame, Header
 from onward.transport import bootstrap
-from onward.transport.route import Command, LinkLost, NotStarted, RequestFailed
+from onward.transport.parking import Parked
+from onward.transport.route import NO_FORWARDING, Command, LinkLost, NotStarted, RequestFailed
 from onward.transport.stream import Stream
 
 KEPT_OUTPUT = 64 * 1024
@@ -26,10 +28,14 @@ def _take_terminal() -> None:
 
 
 class Link:
-    def __init__(self, command: Command, program: bytes, timeout: int) -> None:
+    def __init__(self, descriptors: tuple[int, ...], timeout: int) -> None:
+        """The descriptors lead to the agent, and from its standard error."""
         self.hello: Header = {}
+        self.started = time.time()
         self.heard = time.monotonic()
-        self._command, self._program = command, program
+        self.forwards_agent = False
+        self._process: subprocess.Popen[bytes] | None = None  # None if an earlier run started it.
+        self._command, self._program = Command([]), b""
         self._timeout = timeout
         self._stdout, self._stderr = bytearray(), bytearray()
         self._ready: fibers.Future[None] = fibers.Future()
@@ -38,15 +44,20 @@ class Link:
         self._ids = itertools.count()
         self._decoder = wire.Decoder()
         self._cancel_timer: fibers.Callback = lambda: None
+        self._stream = Stream(descriptors[0], self._on_preamble)
+        self._errors = Stream(descriptors[1], self._on_stderr)
+
+    @classmethod
+    def start(cls, command: Command, program: bytes, timeout: int) -> Self:
         if command.local_terminal:
             ours, theirs = os.openpty()
         else:
             ours, theirs = (end.detach() for end in socket.socketpair())
         errors, their_errors = os.pipe()
-        self._stream = Stream(ours, self._on_preamble)
-        self._errors = Stream(errors, self._on_stderr)
+        link = cls((ours, errors), timeout)
+        link._command, link._program = command, program
         try:
-            self._process = subprocess.Popen(
+            link._process = subprocess.Popen(
                 command.argv,
                 stdin=theirs,
                 stdout=theirs,
@@ -58,12 +69,39 @@ class Link:
                 preexec_fn=_take_terminal if command.local_terminal else None,
             )
         except OSError as error:
-            self._stream.close()
-            self._errors.close()
+            link._stream.close()
+            link._errors.close()
             raise NotStarted(127, b"", str(error).encode()) from error
         finally:
             os.close(theirs)
             os.close(their_errors)
+        return link
+
+    @classmethod
+    def resume(cls, parked: Parked, run: str, timeout: int) -> Self | None:
+        """Put a parked agent to work for this run, unless it is gone or a new one would differ."""
+        link = cls(parked.descriptors, timeout)
+        link.hello, link.started = parked.hello, parked.started
+        link._stream.receiver = link._on_frames
+        link._ready.set(None)
+        with contextlib.suppress(LinkLost, RequestFailed, TimeoutError):
+            if link.call({"op": "begin", "run": run}, limit=timeout)[0].get("fresh"):
+                link._tick()
+                return link
+        link.close(EXIT_SECONDS if link.alive else 0)
+        return None
+
+    def park(self, seconds: float) -> tuple[int, ...] | None:
+        """End the agent's part in this run, and return the descriptors by which a later one can reach it."""
+        with contextlib.suppress(LinkLost, RequestFailed, TimeoutError):
+            self.call({"op": "park", "seconds": seconds}, limit=EXIT_SECONDS)
+            self._cancel_timer()
+            if self.alive and not self._errors.closed:
+                if self._process:
+                    self._process.returncode = 0  # Nobody here will wait for it.
+                return self._stream.detach(), self._errors.detach()
+        self.close()
+        return None
 
     @property
     def alive(self) -> bool:
@@ -90,7 +128,7 @@ class Link:
         if body:
             self._stream.drain()
 
-    def call(self, header: Header, body: bytes = b"") -> Frame:
+    def call(self, header: Header, body: bytes = b"", limit: float | None = None) -> Frame:
         if not self.alive:
             raise LinkLost(self._last_words("the connection was closed"))
         if len(body) > wire.MAX_BODY:
@@ -101,7 +139,10 @@ class Link:
         self._pending[number] = future = fibers.Future[Frame]()
         try:
             self.send({**header, "id": number}, body)
-            answer = future.wait()
+            answer = future.wait(limit)
+        except TimeoutError:
+            self._lose(f"no answer for {limit} seconds")
+            raise
         finally:
             if self._pending.pop(number, None) and not future.done:
                 self.send({"op": "cancel", "target": number})
@@ -122,12 +163,12 @@ class Link:
         with contextlib.suppress(TimeoutError):
             self._ended.wait(patience)
         pause = 0.0005
-        while self._process.poll() is None and time.monotonic() < deadline:
+        while self._process and self._process.poll() is None and time.monotonic() < deadline:
             fibers.sleep(pause := min(2 * pause, 0.05))
-        status = self._process.poll()
+        status = self._process.poll() if self._process else 0
         self._lose("the connection was closed")
         self._errors.close()
-        if status is None:
+        if self._process and status is None:
             with contextlib.suppress(PermissionError):  # A local sudo is root's; it ends with its input.
                 self._process.kill()
                 self._process.wait()
@@ -146,7 +187,7 @@ class Link:
         self._stdout += data
         before, found, after = self._stdout.partition(bootstrap.READY)
         if found:
-            self._stdout = before
+            self._stdout, self.forwards_agent = before, NO_FORWARDING not in before
             self._stream.receiver = self._on_frames
             self._stream.write(self._program)
             self._ready.set(None)

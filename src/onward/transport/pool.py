@@ -14,6 +14,7 @@ from onward.agent import wire
 from onward.agent.wire import Frame, Header
 from onward.transport import bootstrap
 from onward.transport.link import Link
+from onward.transport.parking import MAX_AGE_SECONDS, Lot, Parked
 from onward.transport.route import LOCAL, Bundle, LinkLost, NotStarted, RequestFailed, Route
 
 SSH_FAILED = 255
@@ -26,6 +27,7 @@ class _Agent:
     route: Route
     started: fibers.Future[Link] = field(default_factory=fibers.Future)
     link: Link | None = None
+    lasting_key: str | None = None
     users: int = 0
     hosts: set[str] = field(default_factory=set)
 
@@ -41,7 +43,8 @@ class ModuleCall:
 
 
 class Pool:
-    def __init__(self, core: Callable[[], Bundle], forks: int, run: str) -> None:
+    def __init__(self, core: Callable[[], Bundle], forks: int, run: str, lot: Lot) -> None:
+        self._lot = lot
         self._core = core
         self._run = run
         self._agents: dict[Route, _Agent] = {}
@@ -49,7 +52,7 @@ class Pool:
         self._need_terminal: set[Route] = set()
         # An agent takes two descriptors, and each running task may take a few more.
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-        self._capacity = max(forks, (descriptors - 64 - 6 * forks) // 2)
+        self._capacity = max(forks, (descriptors - 64 - 6 * forks) // 2 - len(lot))
 
     def call(self, host: str, route: Route, request: Header, body: bytes = b"") -> Frame:
         with self._use(host, route) as link:
@@ -80,11 +83,13 @@ class Pool:
             is_other_user = other != route and (other.becomes or other.login != route.login)
             return is_other_user and agent.link is not None and agent.link.hello.get("uid") != 0
 
+        self._close_parked(route.machine, besides_login=route.login)
         self._retire(lambda agent: agent.route.machine == route.machine and is_in_the_way(agent))
         self._await_closing(route.machine)
 
     def reset(self, machine: str) -> None:
         """End the host's agents, so that its next task logs in again."""
+        self._close_parked(machine)
         self._retire(lambda agent: agent.route.machine == machine)
         self._await_closing(machine)
 
@@ -93,10 +98,29 @@ class Pool:
         self._retire(lambda agent: agent.hosts <= hosts)
 
     def close(self) -> None:
+        idle = [agent for agent in self._agents.values() if agent.lasting_key and not agent.users]
+        fibers.for_each(idle, self._park, len(idle))
         for agent in self._agents.values():
             agent.users = 0
         self._retire(lambda agent: True)
         self._await_closing(None)
+
+    def _park(self, agent: _Agent) -> None:
+        link, route, seconds = agent.link, agent.route, self._lot.seconds
+        if not link or link.forwards_agent or (route.becomes and link.hello.get("uid") != 0):
+            return  # A service account's agent would make `userdel` fail for whoever comes next.
+        agent.link = None
+        if descriptors := link.park(seconds):
+            expires = min(time.time() + seconds, link.started + MAX_AGE_SECONDS)
+            hello = {"uid": 0 if link.hello.get("uid") == 0 else None, "has_core": True}
+            key = str(agent.lasting_key)
+            self._lot.put(Parked(key, route.machine, route.login, hello, link.started, expires, descriptors))
+
+    def _close_parked(self, machine: str, besides_login: str | None = None) -> None:
+        for parked in self._lot.take_all_on(machine, besides_login):
+            link = Link(parked.descriptors, 0)
+            link.hello = parked.hello
+            self._closing[fibers.Fiber(link.close)] = machine
 
     @contextlib.contextmanager
     def _use(self, host: str, route: Route) -> Iterator[Link]:
@@ -127,7 +151,10 @@ class Pool:
 
     def _start(self, agent: _Agent) -> None:
         try:
-            agent.link = link = self._connect(agent.route)
+            route = agent.route
+            agent.lasting_key = route.lasting_key if self._lot.seconds else None
+            parked = self._lot.take(agent.lasting_key)
+            agent.link = link = (parked and Link.resume(parked, self._run, route.timeout)) or self._connect(route)
             if not link.hello.get("has_core"):
                 _install(link, self._core())
             agent.started.set(link)
@@ -143,7 +170,7 @@ class Pool:
             terminal = route in self._need_terminal
             try:
                 with route.open(bootstrap.python_arguments(len(program)), terminal) as command:
-                    link = Link(command, program, route.timeout)
+                    link = Link.start(command, program, route.timeout)
                     # ssh applies the time-out to connecting; only a become method can wait for ever.
                     link.await_hello(2 * route.timeout + 2 if route.becomes else None)
                     return link
@@ -192,7 +219,7 @@ def _install(link: Link, bundle: Bundle) -> None:
 
 def _stage_files(link: Link, call: ModuleCall) -> None:
     for name, content in call.files.items():
-        header = {"op": "stage", "name": name} | {key: call.request[key] for key in ("staging", "remote_tmp")}
+        header = {"op": "stage", "name": name, "staging": call.request["staging"]}
         with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
             link.send(header, file.read(wire.CHUNK))
             while link.alive and (chunk := file.read(wire.CHUNK)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 LOCAL = "local"  # The controller, as a route's machine.
+NO_FORWARDING = b"<onward-no-ssh-agent>"  # A login that has no forwarded ssh-agent prints this.
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Route(Protocol):
     @property
     def retries(self) -> int:
         """How often a failed connection is tried again."""
+
+    @property
+    def lasting_key(self) -> str | None:
+        """Equal from run to run while the settings are. None if the agent must end with its run."""
 
     def open(self, python_arguments: list[str], terminal: bool) -> AbstractContextManager[Command]:
         """Return the command that starts the host's Python. Leaving the context frees a password's pipe."""

@@ -66,6 +66,12 @@ class Stream:
             self._drained.set(None)
             self._drained = fibers.Future()
 
+    def detach(self) -> int:
+        """Give up the descriptor, and leave it open."""
+        self.closed = True
+        fibers.unwatch(self._fd)
+        return self._fd
+
     def close(self) -> None:
         if not self.closed:
             self.closed = True

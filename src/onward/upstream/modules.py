@@ -10,6 +10,7 @@ from typing import Any
 
 from ansible import constants as C
 from ansible._internal._ansiballz._builder import ExtensionManager
+from ansible._internal._templating._engine import TemplateOptions
 from ansible.errors import AnsibleError
 from ansible.executor import module_common
 from ansible.executor.interpreter_discovery import InterpreterDiscoveryRequiredError, discover_interpreter
@@ -101,6 +102,8 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
     python_command, environment = _split_environment(action, python)
     route = PluginRoute.of(connection, connection.become if connection.becomes else None, python_command)
     open_files = C.config.get_config_value("PYTHON_MODULE_RLIMIT_NOFILE", variables=host_variables)
+    if not isinstance(open_files, int):
+        open_files = int(action._templar._engine.template(open_files, options=TemplateOptions(value_for_omit=0)))
     request = {
         "op": "module",
         "module": module.name,
@@ -109,11 +112,10 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
         "preload": module.preload,
         "reusable": module.reusable and not open_files,
         "loader": {"profile": module.profile, "extensions": {}, **secrets.for_module(parameters)},
-        "rlimit_nofile": int(action._templar.template(open_files)) if open_files else 0,
+        "rlimit_nofile": open_files,
         "environment": environment,
         "cwd": _folder(action),
         "staging": staging,
-        "remote_tmp": arguments["_ansible_remote_tmp"],
     }
     core_name = module.name.removeprefix("ansible.modules.")
     effects = (core_name not in READ_ONLY, core_name not in LEAVE_ACCOUNTS_ALONE)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -39,6 +40,8 @@ FIXED_SETTINGS = (
 )
 
 _caches: list[Any] = []
+_loaded_ahead: dict[tuple[str, str], Any] = {}
+_load_source = loader.PluginLoader._load_module_source
 
 
 def cache[T: dict[Any, Any]](mapping: T) -> T:
@@ -59,6 +62,28 @@ def builtin_name(plugin: Any) -> str | None:
 @functools.cache
 def _builtin_name(path: str | None) -> str | None:
     return os.path.basename(path).removesuffix(".py") if path and path.startswith(CORE_FOLDER) else None
+
+
+def load_ahead(kind: str, names: list[str]) -> None:
+    """Run the code of these built-in plugins now. They stay out of `sys.modules`, where they would hide a user's."""
+    package, before = f"ansible.plugins.{kind}", set(sys.modules)
+    for name in names:
+        if not os.path.exists(path := f"{CORE_FOLDER}plugins/{kind}/{name}.py"):
+            continue
+        full_name = f"{package}.{name}_{abs(hash(path))}" if kind in ("filter", "test") else f"{package}.{name}"
+        if full_name not in before:
+            _loaded_ahead[full_name, path] = _load_source(None, python_module_name=full_name, path=path)
+    for full_name, _ in _loaded_ahead:
+        sys.modules.pop(full_name, None)
+
+
+def _use_loaded_ahead() -> None:
+    def load_module_source(plugin_loader: Any, *, python_module_name: str, path: str) -> Any:
+        if module := _loaded_ahead.get((python_module_name, path)):
+            sys.modules.setdefault(python_module_name, module)
+        return _load_source(plugin_loader, python_module_name=python_module_name, path=path)
+
+    loader.PluginLoader._load_module_source = load_module_source
 
 
 def _remember_paths(plugin_loader: Any) -> None:
@@ -146,3 +171,4 @@ def install() -> None:
     _isolate_unknown_filters()
     _remember_settings()
     _clear_with_loaders()
+    _use_loaded_ahead()

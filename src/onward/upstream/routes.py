@@ -1,6 +1,7 @@
 """Starts agents with the command lines that Ansible's own ssh, local and become plugins build."""
 
 import contextlib
+import hashlib
 import os
 import shlex
 import sys
@@ -14,7 +15,8 @@ from ansible.playbook.play_context import PlayContext
 from ansible.plugins.loader import become_loader, connection_loader, get_shell_plugin
 from ansible.utils.display import Display
 
-from onward.transport.route import LOCAL, Command, NotStarted
+from onward.transport import ssh_files
+from onward.transport.route import LOCAL, NO_FORWARDING, Command, NotStarted
 
 type Options = dict[str, Any]
 
@@ -22,6 +24,7 @@ display = Display()
 
 # The options of the ssh plugin that do not change how an agent is started.
 UNUSED_OPTIONS = frozenset({"pipelining", "use_tty", "ssh_transfer_method"})
+REPORT_FORWARDING = f'test -n "$SSH_AUTH_SOCK" || echo "{NO_FORWARDING.decode()}"'
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class PluginRoute:
     become_plugin: str | None = field(compare=False)
     become_options: Options = field(compare=False, repr=False)
     executable: str = field(compare=False)
+    remote_tmp: str = field(compare=False)
     python: str = field(compare=False)  # A shell command, with any variables that must be set before it starts.
 
     @classmethod
@@ -48,6 +52,7 @@ class PluginRoute:
             become_name,
             become_options,
             connection._play_context.executable,
+            connection._shell.get_option("remote_tmp"),
             python,
         )
         return cls(repr(fields), *fields)
@@ -72,9 +77,19 @@ class PluginRoute:
     def retries(self) -> int:
         return int(self.options.get("reconnection_retries") or 0)
 
+    @property
+    def lasting_key(self) -> str | None:
+        """An agent that a password or a key of this run let in would grant more than a ControlPersist socket."""
+        secrets = (self.options.get(name) for name in ("password", "private_key", "pkcs11_provider"))
+        if self.plugin != "ssh" or any(secrets) or self.become_options.get("become_pass"):
+            return None
+        words = " ".join(value for value in self.options.values() if isinstance(value, str))
+        return hashlib.sha256(ascii((self.key, ssh_files.stamps(words))).encode()).hexdigest()
+
     @contextlib.contextmanager
     def open(self, python_arguments: list[str], terminal: bool) -> Iterator[Command]:
-        script = f"{self.python} {shlex.join(python_arguments)}"
+        staging_prefix = f"{self.remote_tmp}/ansible-tmp-"
+        script = f"{self.python} {shlex.join([*python_arguments, staging_prefix])}"
         conversation = _Conversation(None)
         if self.become_plugin:
             become = become_loader.get(self.become_plugin)
@@ -82,6 +97,7 @@ class PluginRoute:
             script = become.build_become_command(script, get_shell_plugin("sh", self.executable))
             conversation = _Conversation(become)
         if self.executable:
+            script = f"{REPORT_FORWARDING}; {script}"
             script = f"{self.executable} -c {shlex.quote(script)}"
         own_session = C.config.get_config_value("WORKER_SESSION_ISOLATION")
         if self.plugin == "local":

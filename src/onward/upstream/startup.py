@@ -11,6 +11,8 @@ from typing import Any
 
 from ansible.release import __version__
 
+from onward.upstream import parsed
+
 SUPPORTED = ("2.21.", "2.22.")
 
 if not __version__.startswith(SUPPORTED):
@@ -34,13 +36,14 @@ def _import_command_line() -> Any:
     return command_line
 
 
+parsed.install_for_settings()
 _command_line = _import_command_line()
 
 from ansible import constants as C  # noqa: E402
 
 from onward.upstream import modules, plugins, templating, variables  # noqa: E402
 
-for _patches in (plugins, templating, variables, modules):
+for _patches in (parsed, plugins, templating, variables, modules):
     _patches.install()
 
 
@@ -61,8 +64,8 @@ def run_command_line(arguments: Sequence[str], executor: Callable[..., Any], opt
     sys.argv = [os.path.join(sysconfig.get_path("scripts"), "ansible-playbook"), *arguments]
     # A run may be one of many forks of one process, so it has a folder of its own for temporary files.
     shared = C.DEFAULT_LOCAL_TMP
-    os.makedirs(shared, 0o700, exist_ok=True)
-    C.DEFAULT_LOCAL_TMP = tempfile.mkdtemp(dir=shared)
+    os.makedirs(parent := os.path.dirname(shared), 0o700, exist_ok=True)
+    C.DEFAULT_LOCAL_TMP = tempfile.mkdtemp(prefix=f"ansible-local-{os.getpid()}", dir=parent)
     try:
         CommandLine.cli_executor(sys.argv)
     except SystemExit as stop:
