@@ -13,6 +13,7 @@ import itertools
 import os
 import selectors
 import socket
+import sys
 import threading
 import time
 from collections import deque
@@ -40,6 +41,8 @@ class _Loop:
             self.ready.popleft()()
             return
         timeout = max(0.0, self.timers[0][0] - time.monotonic()) if self.timers else None
+        with contextlib.suppress(OSError, ValueError):
+            sys.stdout.flush()  # Whoever reads a pipe must see which task the run is waiting for.
         events = self.selector.select(timeout)
         now = time.monotonic()
         for key, mask in events:

@@ -113,9 +113,10 @@ class Host:
         script = f"""
             mount --no-mtab --bind /run/boot_id /proc/sys/kernel/random/boot_id
             /usr/sbin/sshd -p {self.port} -E /var/log/sshd
-            sleep infinity
+            sleep infinity || true
         """
-        self._process = subprocess.Popen(_in_own_namespaces(self.root, script), env={"PATH": PATH})
+        with self.path("/var/log/sshd").open("a") as log:
+            self._process = subprocess.Popen(_in_own_namespaces(self.root, script), env={"PATH": PATH}, stderr=log)
         wait_until(lambda: self.read("/run/sshd.pid") or self._process.poll() is not None)
         assert self._process.poll() is None, self.read("/var/log/sshd")
         (self._init,) = psutil.Process(self._process.pid).children()

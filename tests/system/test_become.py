@@ -61,14 +61,15 @@ def test_login_with_a_password(project, host, mechanism):
 
 
 @pytest.mark.parametrize("variables", [{}, SUDO_PASSWORD, SU], ids=["sudo", "sudo with a password", "su"])
-def test_banners_and_talkative_shells_do_not_reach_the_stream(project, host, variables):
+@pytest.mark.parametrize("verbosity", ["-v", "-vvvvvv"])
+def test_banners_and_talkative_shells_do_not_reach_the_stream(project, host, variables, verbosity):
     host.write("/etc/banner", "Authorized use only. Never share your password: we do not ask for it.\n")
     host.write("/etc/ssh/sshd_config", "Banner /etc/banner\n" + host.read("/etc/ssh/sshd_config"))
     host.write("/etc/sudoers.d/lecture", "Defaults lecture=always\n")
     for user in ("deploy", "careful"):
         host.write(f"/home/{user}/.bashrc", "echo 'Welcome {\"failed\": true}'; echo Careful >&2; printf 'no end'\n")
     host.reboot()
-    project.play(WHO.partition("    - {raw")[0], "-b", "-e", json.dumps(variables)).succeeded()
+    project.play(WHO.partition("    - {raw")[0], "-b", verbosity, "-e", json.dumps(variables)).succeeded()
     assert_ran_as(host, "root")
 
 

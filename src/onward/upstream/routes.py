@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ display = Display()
 
 # The options of the ssh plugin that do not change how an agent is started.
 UNUSED_OPTIONS = frozenset({"pipelining", "use_tty", "ssh_transfer_method"})
+SSH_DEBUG = re.compile(rb"debug\d: .*\n?")
 REPORT_FORWARDING = f'test -n "$SSH_AUTH_SOCK" || echo "{NO_FORWARDING.decode()}"'
 
 
@@ -166,9 +168,11 @@ class _Conversation:
         become = self._become
         if become is None or become.check_success(stdout):
             return None
-        new = stdout[self._seen[0] :] + b"\n" + stderr[self._seen[1] :]
-        new = b"\n".join(line for line in new.splitlines() if not line.startswith(b"debug"))
-        prompted = become.expect_prompt() and become.check_password_prompt(new)
+        streams = [SSH_DEBUG.sub(b"", data[seen:]) for data, seen in zip((stdout, stderr), self._seen, strict=True)]
+        new = b"\n".join(streams)
+        # A prompt waits on its line. A banner that speaks of passwords has ended its own.
+        open_lines = (data.rpartition(b"\n")[2] for data in streams)
+        prompted = become.expect_prompt() and any(map(become.check_password_prompt, open_lines))
         if self._answered and (prompted or become.check_incorrect_password(new)):
             raise AnsibleError(f"Incorrect {become.name} password")
         if prompted:
