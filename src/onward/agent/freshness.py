@@ -21,6 +21,7 @@ SESSION_FILES = (
     "/etc/localtime",
     "/etc/login.defs",
     "/etc/nsswitch.conf",
+    "/etc/os-release",
     "/etc/profile",
     "/etc/bash.bashrc",
     "/etc/selinux/config",

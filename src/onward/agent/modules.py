@@ -13,6 +13,7 @@ import tempfile
 import threading
 import traceback
 
+from . import shortcuts
 from .wire import Header
 
 LOADER = "ansible.module_utils._internal._ansiballz._loader"
@@ -24,6 +25,7 @@ def preload(names: list[str]) -> None:
         if name not in sys.modules:
             with contextlib.suppress(Exception):
                 importlib.import_module(name)
+    shortcuts.apply()
 
 
 def run(request: Header, parameters: bytes) -> int:

@@ -12,14 +12,17 @@ import select
 import signal
 import sys
 import time
-from typing import Callable
+from typing import Callable, Optional
 
-from . import ledger, modules, wire, worker
+from . import ledger, modules, settled, wire, worker
 from .bundles import Bundles
+from .expectations import checksum_at
 from .freshness import Freshness
 from .staging import Staging
 from .wire import Frame, Header
 from .worker import Worker
+
+Operation = Callable[[Header, bytes], Optional[Frame]]
 
 IDLE_WORKERS = 8
 SILENCE_SECONDS = 30.0  # After this long without a word from the controller, an idle agent ends.
@@ -47,7 +50,7 @@ class Server:
         self._busy: dict[int, Worker] = {}
         self._idle: list[Worker] = []
         self._ended: list[int] = []
-        self._operations: dict[str, Callable[[Header, bytes], Frame | None]] = {
+        self._operations: dict[str, Operation] = {
             "ping": lambda request, body: ({}, b""),
             "bundle": self._install_bundle,
             "stage": self._stage,
@@ -73,7 +76,7 @@ class Server:
                     self._finish(self._busy[fd], self._busy[fd].read_answer())
                 elif data := os.read(fd, 4 * 65536):
                     for request, body in decoder.feed(data):
-                        self._handle(request, body)
+                        self._handle(request, body, self._operations[request["op"]])
                     heard = time.monotonic()
                 else:
                     return
@@ -120,9 +123,9 @@ class Server:
         if "id" in request:
             self._send({**header, **request.get("also_answer", {}), "id": request["id"]}, body)
 
-    def _handle(self, request: Header, body: bytes) -> None:
+    def _handle(self, request: Header, body: bytes, operation: Operation) -> None:
         try:
-            answer = self._operations[request["op"]](request, body)
+            answer = operation(request, body)
         except OSError as error:
             answer = {"error": str(error)}, b""
         if answer:
@@ -150,14 +153,38 @@ class Server:
             return {"refused": "stale"}, b""
         if not self._bundles.has(request["bundle"]):
             return {"refused": "bundle"}, b""
+        if (expected := request["expects"]) and (found := checksum_at(expected["path"])) != expected["checksum"]:
+            return self._untouched(request, {"refused": "unexpected", "found": found})
+        is_builtin = request["bundle"] == self._core
+        if is_builtin and (output := settled.result_of(request["module"], parameters, request["environment"])):
+            return self._untouched(request, {"rc": 0, "stdout": len(output)}, output)
         if request["staging"]:
             parameters = self._staging.resolve(request["staging"], parameters)
-        if "ledger" in request and not self._write_ahead(request):
-            return {"refused": "ledger"}, b""
         modules.preload(request["preload"])
         request.update(core=self._core, path=self._bundles.path(request["bundle"]))
+        if is_builtin and _writes_debts(request) and (trial := settled.as_trial(request["module"], parameters)):
+            self._start_worker(request, trial, after_trial=parameters)
+            return None
+        return self._run_for_real(request, parameters)
+
+    def _run_for_real(self, request: Header, parameters: bytes) -> Frame | None:
+        if "ledger" in request and not self._write_ahead(request):
+            return {"refused": "ledger"}, b""
         self._start_worker(request, parameters)
         return None
+
+    def _untouched(self, request: Header, header: Header, body: bytes = b"") -> Frame:
+        """Answer a request that has changed nothing, and so writes no debt."""
+        if part := request.get("ledger"):
+            part["operations"] = [each for each in part["operations"] if each[0] != "create"]
+            header["ledger"] = ledger.serve(self._ledger, part)
+        return {**header, "untouched": True}, body
+
+    def _end_trial(self, request: Header, parameters: bytes, header: Header, output: bytes) -> None:
+        if settled.changed_nothing(header, output):
+            self._answer(request, *self._untouched(request, header, output))
+        else:
+            self._handle(request, parameters, self._run_for_real)
 
     def _write_ahead(self, request: Header) -> bool:
         """Return whether every new debt is on disk. If one is not, none is."""
@@ -173,7 +200,7 @@ class Server:
             return False
         return True
 
-    def _start_worker(self, request: Header, body: bytes) -> None:
+    def _start_worker(self, request: Header, body: bytes, after_trial: bytes = b"") -> None:
         request["cwd"] = request["cwd"] or self._cwd
         chosen = self._take_idle() if request["reusable"] else None
         if chosen is None:
@@ -182,6 +209,7 @@ class Server:
             own_session = self._has_terminal or not request["reusable"]
             chosen = Worker([self._input, self._output, *inherited], own_session)
         self._busy[chosen.fd] = chosen
+        chosen.after_trial = after_trial
         chosen.start(request, body)
 
     def _take_idle(self) -> Worker | None:
@@ -203,7 +231,10 @@ class Server:
             self._idle.append(done)
         else:
             self._dismiss(done)
-        self._answer(done.request, *result)
+        if done.after_trial:
+            self._end_trial(done.request, done.after_trial, *result)
+        else:
+            self._answer(done.request, *result)
 
     def _dismiss(self, done: Worker) -> None:
         done.close()
@@ -220,6 +251,7 @@ class Server:
     def _cancel(self, request: Header, body: bytes) -> None:
         for busy in [busy for busy in self._busy.values() if busy.request["id"] == request["target"]]:
             worker.stop([busy])
+            busy.after_trial = b""
             self._finish(busy, {"rc": 128 + signal.SIGTERM})
 
     def _put(self, request: Header, body: bytes) -> Frame:
@@ -231,6 +263,10 @@ class Server:
         with open(os.path.join(self._cwd, request["path"]), "rb") as file:
             file.seek(request["offset"])
             return {}, file.read(wire.CHUNK)
+
+
+def _writes_debts(request: Header) -> bool:
+    return "ledger" in request and any(each[0] == "create" for each in request["ledger"]["operations"])
 
 
 def main(settings: Header) -> None:

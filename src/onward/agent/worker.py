@@ -39,6 +39,7 @@ class Worker:
 
     def __init__(self, close_in_child: list[int], own_session: bool) -> None:
         self.request: wire.Header = {}
+        self.after_trial = b""  # While it runs a module in check mode: the parameters for the real run.
         self._outputs = (_unnamed_file(), _unnamed_file())
         self.fd, theirs = (end.detach() for end in socket.socketpair())
         gc.freeze()  # The worker's collector then leaves the shared pages alone.

@@ -99,6 +99,11 @@ def unwind(cursor: Cursor | None, failure: Failure = Failure.RESCUABLE) -> Curso
     return None
 
 
+def forgive(cursor: Cursor | None) -> Cursor | None:
+    """Return the same place, without the failures that would go on outward when an always ends."""
+    return cursor and cursor._replace(pending=None, outer=forgive(cursor.outer))
+
+
 def will_be_rescued(cursor: Cursor | None) -> bool:
     """Return whether a failure here reaches a rescue, perhaps after some always sections."""
     while (cursor := unwind(cursor)) and cursor.pending is Failure.RESCUABLE:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
-from onward.play.cursor import Cursor, Failure, Part, advance, enter, unwind, will_be_rescued
+from onward.play.cursor import Cursor, Failure, Part, advance, enter, forgive, unwind, will_be_rescued
 from onward.play.handlers import Handlers
 from onward.play.program import Block, Kind, Nodes, Section, Step, steps_of
 
@@ -186,7 +186,9 @@ class Scheduler:
         return len(self.stopped) / self._size > max_fail_percentage / 100
 
     def clear_errors(self) -> None:
-        """Failed hosts are back for the next play. Unreachable ones go on in this one."""
+        """Hosts that have left are back for the next play. Unreachable ones, and those in an always, go on now."""
+        for host in self._hosts.values():
+            host.cursor = forgive(host.cursor)
         for errors in (self.standing.failed, self.standing.unreachable, self.stopped):
             errors.difference_update(self._hosts)
 

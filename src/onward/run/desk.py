@@ -50,11 +50,13 @@ class Desk:
                 intent.turned_back(debts)
             raise
         failures = account.take_answer(route, answer[0].get("ledger"))
-        if intent and answer[0].get("refused"):
+        if intent and answer[0].get("refused") == "ledger":
             intent.turned_back(debts)
             intent.stay_at_home(next(filter(None, failures[len(marks) :]), "its ledger"))
             return self._session.pool.run_module(name, route, call)
-        if intent:
+        if intent and answer[0].get("untouched"):
+            intent.turned_back(debts)
+        elif intent:
             intent.arrived(debts, route)
         return answer
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from onward.play.program import Section, Step
 from onward.task import probe
 from onward.task.job import Outcome
-from onward.upstream import identity
+from onward.upstream import actions, identity
 from onward.upstream.api import AnsibleError
 from onward.upstream.keywords import Prepared
 
@@ -34,7 +34,8 @@ def read_missing_ledgers(batch: "Batch", flush: Step, name: str) -> None:
         if (user := _become_user(batch, name, task)) not in (None, ROOT):
             wanted[str(user)] = task
     # A play may well begin by waiting for its hosts, so an empty pre_tasks is no reason to contact them.
-    if not account.users and (wanted or skipped or (handlers and flush.section is Section.TASKS)):
+    suspects = [*skipped, *(each.task for each in handlers if skipped or flush.section is Section.TASKS)]
+    if not account.users and (wanted or any(actions.acts_on_host(task.resolved) for task in suspects)):
         visit(batch, name, like, LOGIN)
     if any(each.split(".")[2] in keys() for each in account.root_names):
         wanted[ROOT] = like

@@ -67,7 +67,7 @@ class Pool:
                 _stage_files(link, call)
                 answer = link.call(call.request, call.parameters)
                 match answer[0].get("refused"):
-                    case None | "ledger":
+                    case None | "ledger" | "unexpected":
                         return answer
                     case "bundle":
                         _install(link, call.bundle)

@@ -110,13 +110,18 @@ def _plugin_class(task: Any) -> Any:
     return action_loader.get(name, class_only=True, collection_list=_collections(name, task))
 
 
+def acts_on_host(task: Any) -> bool:
+    """Return False for an action, such as `debug`, that never changes anything through a connection."""
+    plugin = _plugin_class(task) if task.action not in C._ACTION_META else None
+    return bool(plugin and plugin._requires_connection and plugins.builtin_name(plugin) not in ON_CONTROLLER)
+
+
 def declare_intent(task: Any, connection: Any) -> None:
     """Tell the ledger what the task notifies, and whether its changes are made on its own host."""
     if (plugin := _plugin_class(task)) is None:
         return
-    name = plugins.builtin_name(plugin)
-    acts_on_host = plugin._requires_connection and name not in ON_CONTROLLER and not task.delegate_to
-    hooks.current_job.get().desk.declare_intent(task.notify, acts_on_host and keeps_ledger(connection), name is None)
+    belongs_on_host = acts_on_host(task) and not task.delegate_to and keeps_ledger(connection)
+    hooks.current_job.get().desk.declare_intent(task.notify, belongs_on_host, plugins.builtin_name(plugin) is None)
 
 
 def prepare_connection(task: Any, connection: Any, host_variables: Vars, templar: Any) -> None:

@@ -28,7 +28,10 @@ from onward.upstream import plugins
 type Files = dict[str, bytes]
 
 # These leave no state in the interpreter, so one worker can run them one after another.
-REUSABLE = frozenset("blockinfile command copy file find getent lineinfile ping replace slurp stat".split())
+REUSABLE = frozenset(
+    "blockinfile command copy file find getent group lineinfile ping replace slurp stat systemd systemd_service "
+    "user".split()
+)
 
 _TOP_LEVEL_IMPORT = re.compile(rb"^(?:from|import) ([\w.]+)", re.MULTILINE)
 _PACKAGE = f"__version__ = {release.__version__!r}\n__author__ = {release.__author__!r}\n"

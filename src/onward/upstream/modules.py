@@ -21,7 +21,7 @@ from ansible.plugins.loader import module_loader
 from ansible.utils.display import Display
 
 from onward.transport.pool import ModuleCall
-from onward.upstream import bundles, connections, plugins, secrets
+from onward.upstream import bundles, connections, copying, plugins, secrets
 from onward.upstream.connections import STAGING_PREFIX, NoAgent, ThroughAgent
 from onward.upstream.routes import PluginRoute
 
@@ -65,6 +65,8 @@ def _execute_module(
                 return _in_agent(action, module_name or task.action, arguments, task_vars or {}, ignore_unknown_opts)
         except NoAgent:
             pass
+        if copying.expectation_of(action):
+            raise copying.Unexpected(None)
         _unstage(action, arguments)
     return _upstream_execute_module(
         action,
@@ -116,6 +118,7 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
         "environment": environment,
         "cwd": _folder(action),
         "staging": staging,
+        "expects": copying.expectation_of(action),
     }
     core_name = module.name.removeprefix("ansible.modules.")
     effects = (core_name not in READ_ONLY, core_name not in LEAVE_ACCOUNTS_ALONE)
@@ -123,6 +126,8 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
     on_own_host = connections.keeps_ledger(connection) and not task.delegate_to
     answer = connection.ask_agent(route, lambda desk: desk.run_module(route, call, on_own_host))
     connections.release(connection.staged)
+    if request["expects"] and answer[0].get("refused"):
+        raise copying.Unexpected(answer[0].get("found"))
     action._used_interpreter = f"#!{python}"
     return _result(action, module.profile, *connections.split_output(answer))
 
