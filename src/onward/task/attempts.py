@@ -136,6 +136,8 @@ class Runner:
         layers = result.pending_changes.register_host_variables
         if result.ansible_facts:
             layers.setdefault(VariableLayer.CACHEABLE_FACT, result.ansible_facts)
+        if not (task.changed_when or task.failed_when or task.until or task.register or task.loop is not None):
+            return
         are_for_delegate = task.delegate_to and task.delegate_facts
         for layer, values in sorted(layers.items()):
             if values and (layer is VariableLayer.REGISTER_VARS or not are_for_delegate):

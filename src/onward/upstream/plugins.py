@@ -111,14 +111,19 @@ def _remember_paths(plugin_loader: Any) -> None:
 
 def _isolate_others(plugin_loader: Any, in_process: frozenset[str]) -> None:
     get = plugin_loader.get_with_context
+    classes: dict[str, Any] = cache({})
 
     def get_with_context(name: str, *args: Any, **kwargs: Any) -> Any:
-        if not kwargs.get("class_only"):
-            collections = kwargs.get("collection_list")
-            path = plugin_loader.find_plugin_with_context(name, collection_list=collections).plugin_resolved_path
-            if path and _builtin_name(path) not in in_process:
-                get(name, class_only=True, collection_list=collections)  # Imported once, before the forks.
-                hooks.isolate()
+        collections = kwargs.get("collection_list")
+        context = plugin_loader.find_plugin_with_context(name, collection_list=collections) if name else None
+        if not (context and (path := context.plugin_resolved_path)):
+            return get(name, *args, **kwargs)
+        if not (found := classes.get(name)) or found.plugin_load_context is not context:
+            found = classes[name] = get(name, class_only=True, collection_list=collections)  # Before the forks.
+        if kwargs.get("class_only"):
+            return found
+        if _builtin_name(path) not in in_process:
+            hooks.isolate()
         return get(name, *args, **kwargs)
 
     plugin_loader.get_with_context = get_with_context

@@ -41,9 +41,9 @@ _command_line = _import_command_line()
 
 from ansible import constants as C  # noqa: E402
 
-from onward.upstream import copying, modules, plugins, templating, variables  # noqa: E402
+from onward.upstream import copying, modules, plugins, shortcuts, templating, variables  # noqa: E402
 
-for _patches in (parsed, plugins, templating, variables, modules, copying):
+for _patches in (parsed, plugins, templating, variables, modules, copying, shortcuts):
     _patches.install()
 
 

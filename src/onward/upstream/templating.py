@@ -6,13 +6,13 @@ from typing import Any
 
 from ansible._internal._templating import _jinja_bits
 from ansible._internal._templating._access import AnsibleAccessContext
-from ansible._internal._templating._engine import TemplateEngine, TemplateOptions
+from ansible._internal._templating._engine import TemplateEngine, TemplateMode, TemplateOptions
 from ansible._internal._templating._jinja_bits import AnsibleEnvironment, TemplateOverrides
-from ansible._internal._templating._utils import TemplateContext
+from ansible._internal._templating._utils import LazyOptions, TemplateContext
 from ansible.module_utils._internal._datatag import _AnsibleTaggedDict, _AnsibleTaggedStr
 from ansible.parsing.vault import EncryptedString
 
-from onward.upstream import plugins
+from onward.upstream import plugins, substitution
 
 MAX_COMPILED = 20_000
 
@@ -95,14 +95,38 @@ def _pass_plain_values_through() -> None:
     def fast_template(engine: Any, variable: Any, **how: Any) -> Any:
         kind = type(variable)
         if kind in _STRINGS:
-            is_plain = "{" not in variable and not variable.startswith("#jinja2:")
-            if is_plain and how.get("options", _DEFAULT_OPTIONS).overrides is TemplateOverrides.DEFAULT:
-                return variable
+            if how.get("options", _DEFAULT_OPTIONS).overrides is TemplateOverrides.DEFAULT:
+                if "{" not in variable and not variable.startswith("#jinja2:"):
+                    return variable
+                if how.get("lazy_options", LazyOptions.DEFAULT) is LazyOptions.DEFAULT:
+                    try:
+                        return _substitute(engine, variable, how.get("mode", TemplateMode.DEFAULT))
+                    except substitution.NotPlain:
+                        pass
         elif kind in _CONSTANTS:
             return variable
         return template(engine, variable, **how)
 
+    def resolve_variable_expression(engine: Any, expression: str, *, local_variables: Any = None) -> Any:
+        """The label of every loop item is found this way."""
+        try:
+            if not local_variables and expression.isidentifier() and not TemplateContext.current(optional=True):
+                return substitution.value_of(expression, engine.available_variables)
+        except substitution.NotPlain:
+            pass
+        return resolve(engine, expression, local_variables=local_variables)
+
+    resolve = TemplateEngine.resolve_variable_expression
+    TemplateEngine.resolve_variable_expression = resolve_variable_expression
     TemplateEngine.template = fast_template
+
+
+def _substitute(engine: Any, source: str, mode: Any) -> Any:
+    outer = TemplateContext.current(optional=True)
+    if mode is TemplateMode.STOP_ON_TEMPLATE or (outer and outer.stop_on_template):
+        raise substitution.NotPlain
+    # Inside another template, a list or dictionary has to be ansible-core's lazy kind.
+    return substitution.render(source, engine.available_variables, whole=not outer and mode is TemplateMode.DEFAULT)
 
 
 def _remember(key: tuple[Any, ...], value: Any) -> None:
