@@ -28,12 +28,12 @@ class Keeper:
         self._installation: dict[str, object] = {}
         self._lot = parking.Lot(self._seconds)
         self._returns, self._returns_in_fork = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._warnings = ""
         self._runs: set[int] = set()
 
     def serve(self) -> None:
-        if not _load_quietly():
-            return
-        from onward.upstream import warming
+        self._warnings = _load_engine()
+        from onward.upstream import parsed, warming
 
         folder = os.getcwd()
         os.chdir("/")
@@ -49,6 +49,7 @@ class Keeper:
             ready = select.select([self._returns, self._listener], [], [], max(0, patience))[0]
             self._lot.close_expired()
             if self._runs:
+                parsed.read_ahead()
                 deadline = time.monotonic() + self._seconds
                 self._runs = {pid for pid in self._runs if not os.waitpid(pid, os.WNOHANG)[0]}
             if self._returns in ready:
@@ -69,24 +70,28 @@ class Keeper:
             return True
         return any(_stamp(path) != stamp for path, stamp in self._installation.items())
 
+    def _warn_and_play(self, arguments: list[str], lot: parking.Lot) -> int:
+        sys.stderr.write(self._warnings)
+        return self._play(arguments, lot)
+
     def _start_run(self, folder: str) -> None:
         with self._listener.accept()[0] as connection:
             if not (pid := os.fork()):
                 self._listener.close()
                 self._returns.close()
-                fork.run(connection, folder, self._play, self._lot, self._returns_in_fork)
+                fork.run(connection, folder, self._warn_and_play, self._lot, self._returns_in_fork)
         self._runs.add(pid)
         self._lot.close_all()  # They are the run's now.
 
 
-def _load_quietly() -> bool:
-    """Import the engine. If it has something to say about the configuration, only a cold start can show that."""
+def _load_engine() -> str:
+    """Return what the import had to say. If it fails the keeper ends, and the caller's cold start shows why."""
     from onward.run import entry
 
     said = io.TextIOWrapper(heard := io.BytesIO(), write_through=True)
     with contextlib.redirect_stderr(said):
         entry.preload()
-    return not heard.getvalue()
+    return heard.getvalue().decode(errors="replace")
 
 
 def _installed_files() -> set[str]:

@@ -1,5 +1,6 @@
 """Reads ansible-core's parsed plays, blocks and tasks into the compiler's terms."""
 
+import contextvars
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -67,6 +68,7 @@ def selection(play: Any) -> Selection:
 class PreparedHandler(Prepared):
     def __init__(self, task: Any, variables: Variables) -> None:
         super().__init__(task)
+        self._names: set[str] = set()
         self._variables = variables
 
     @property
@@ -74,10 +76,10 @@ class PreparedHandler(Prepared):
         return list(self.task.listen)
 
     def is_called(self, name: str) -> bool:
-        return name in self._names
+        # The question may come from inside a task, whose context would swallow the warning.
+        return name in (self._names or contextvars.Context().run(self._find_names, warns=bool(name)))
 
-    @functools.cached_property
-    def _names(self) -> set[str]:
+    def _find_names(self, warns: bool) -> set[str]:
         handler = self.task
         if not handler.name:
             return set()
@@ -85,13 +87,14 @@ class PreparedHandler(Prepared):
             try:
                 handler.name = TemplateEngine(handler._loader, self._variables.for_task(handler)).template(handler.name)
             except AnsibleTemplateError as error:
-                if not handler.listen:
+                if warns and not handler.listen:
                     display.warning(
                         f"Handler '{handler.name}' is unusable because it has no listen topics and the name could not "
                         f"be templated (host-specific variables are not supported in handler names). The error: {error}"
                     )
                 return set()
-        return {handler.name, handler.get_name(include_role_fqcn=False), handler.get_name(include_role_fqcn=True)}
+        self._names = {handler.name, *(handler.get_name(include_role_fqcn=whole) for whole in (False, True))}
+        return self._names
 
 
 class Reader:

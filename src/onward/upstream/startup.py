@@ -1,5 +1,7 @@
 """Loads ansible-core, applies Onward's patches, and runs its command line with our engine behind it."""
 
+import functools
+import importlib
 import os
 import shutil
 import sys
@@ -18,7 +20,26 @@ SUPPORTED = ("2.21.", "2.22.")
 if not __version__.startswith(SUPPORTED):
     sys.exit(f"ERROR: Onward needs ansible-core 2.21 or 2.22, and this environment has {__version__}.")
 
+_SSH_AGENT = "ansible._internal._ssh._ssh_agent"
 _EXECUTOR = "ansible.executor.playbook_executor"
+
+
+def _put_off_ssh_agent_client() -> None:
+    """It loads much of `cryptography`, and only the `ssh_agent` setting needs it."""
+
+    @functools.cache
+    def real() -> Any:
+        del sys.modules[_SSH_AGENT]
+        return importlib.import_module(_SSH_AGENT)
+
+    def attribute(name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(real(), name)
+
+    stand_in = sys.modules.setdefault(_SSH_AGENT, types.ModuleType(_SSH_AGENT))
+    if not stand_in.__spec__:
+        vars(stand_in).update(__getattr__=attribute, SshAgentClient=lambda *args: real().SshAgentClient(*args))
 
 
 def _import_command_line() -> Any:
@@ -37,6 +58,7 @@ def _import_command_line() -> Any:
 
 
 parsed.install_for_settings()
+_put_off_ssh_agent_client()
 _command_line = _import_command_line()
 
 from ansible import constants as C  # noqa: E402

@@ -12,11 +12,13 @@ import types
 import uuid
 
 from ansible import constants as C
+from ansible.module_utils.common.json import Direction, get_module_decoder, get_module_encoder
 from ansible.utils import color, display, path
 from ansible.utils import vars as identifiers
 
 from onward.transport import bootstrap
 from onward.upstream import bundles, parsed, plugins
+from onward.upstream.api import Result
 
 PLUGINS = {
     "action": "assert command copy debug fail gather_facts include_vars normal package service set_fact shell template",
@@ -32,6 +34,7 @@ PLUGINS = {
     "test": "core files mathstuff uri",
     "vars": "host_group_vars",
 }
+LIBRARIES = "encodings.idna onward.jobs.plain pkgutil"
 PROMPTING_FLAG = re.compile(r"-[a-zA-Z]*[kKJ].*|--ask.*|--ste.*|(.*[@=])?prompt")
 
 
@@ -48,6 +51,12 @@ def warm() -> None:
     """Load what most runs need. All of it ships with ansible-core or Onward."""
     for kind, names in PLUGINS.items():
         plugins.load_ahead(kind, names.split())
+    for is_module in (False, True):
+        Result.get_result_key_to_resolved_field_mapping(source_is_module=is_module)
+        get_module_encoder("legacy", Direction.CONTROLLER_TO_MODULE)
+        get_module_decoder("legacy", Direction.MODULE_TO_CONTROLLER)
+    for library in LIBRARIES.split():
+        importlib.import_module(library)
     bundles.core()
     bootstrap.sources()
     parsed.read_ahead()
