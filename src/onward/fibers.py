@@ -22,6 +22,8 @@ from typing import cast
 
 from greenlet import getcurrent, greenlet
 
+from onward.timing import clock
+
 READ, WRITE = selectors.EVENT_READ, selectors.EVENT_WRITE
 
 type Callback = Callable[[], object]
@@ -43,8 +45,11 @@ class _Loop:
         timeout = max(0.0, self.timers[0][0] - time.monotonic()) if self.timers else None
         with contextlib.suppress(OSError, ValueError):
             sys.stdout.flush()  # Whoever reads a pipe must see which task the run is waiting for.
+        before = time.monotonic()
         events = self.selector.select(timeout)
         now = time.monotonic()
+        if clock.requests_out:
+            clock.span.waited += now - before
         for key, mask in events:
             for event in (READ, WRITE):
                 if mask & event and (callback := key.data.get(event)):

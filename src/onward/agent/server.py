@@ -76,6 +76,7 @@ class Server:
                     self._finish(self._busy[fd], self._busy[fd].read_answer())
                 elif data := os.read(fd, 4 * 65536):
                     for request, body in decoder.feed(data):
+                        request["came"] = time.monotonic()
                         self._handle(request, body, self._operations[request["op"]])
                     heard = time.monotonic()
                 else:
@@ -121,7 +122,8 @@ class Server:
         if request["op"] == "module" and request["staging"]:
             self._staging.remove(request["staging"])
         if "id" in request:
-            self._send({**header, **request.get("also_answer", {}), "id": request["id"]}, body)
+            worked = int((time.monotonic() - request["came"]) * 1e6)
+            self._send({**header, **request.get("also_answer", {}), "id": request["id"], "worked": worked}, body)
 
     def _handle(self, request: Header, body: bytes, operation: Operation) -> None:
         try:

@@ -63,7 +63,6 @@ class Keeper:
         with contextlib.suppress(OSError):
             if os.stat(self._path).st_ino == self._inode:  # Another keeper may have taken the name.
                 os.unlink(self._path)
-                os.rmdir(os.path.dirname(self._path))
 
     def _is_outdated(self) -> bool:
         if any(environment.state_of(file) != state for file, state in self._configuration.items()):
@@ -82,6 +81,7 @@ class Keeper:
                 fork.run(connection, folder, self._warn_and_play, self._lot, self._returns_in_fork)
         self._runs.add(pid)
         self._lot.close_all()  # They are the run's now.
+        self._lot.is_inherited = True
 
 
 def _load_engine() -> str:

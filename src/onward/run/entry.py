@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from onward.timing import clock
 from onward.transport.parking import Lot
 
 
@@ -44,11 +45,19 @@ def run_playbook(
     preload()
     from onward.run import playbooks
     from onward.upstream import secrets as masking
+    from onward.upstream.api import display, flag
     from onward.upstream.startup import run_command_line
 
+    def add_flags(parser: Any) -> None:
+        playbooks.add_flags(parser)
+        parser.add_argument("--profile", action="store_true", help="show where the run's time went, by task")
+
+    clock.restart()
     masking.register(secrets)
     launch = playbooks.Launch(dict(data or {}), hosts, Lot() if lot is None else lot)
-    exit_code = run_command_line(arguments, launch.executor, playbooks.add_flags)
+    exit_code = run_command_line(arguments, launch.executor, add_flags)
     sys.stdout.flush()
+    if launch.session and flag("profile"):
+        display.display(clock.report(is_warm=lot is not None and lot.is_inherited), stderr=True)
     sys.stderr.flush()
     return Summary(exit_code, *launch.artifacts(), masking.known())

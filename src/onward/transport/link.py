@@ -13,6 +13,7 @@ from typing import Self
 from onward import fibers
 from onward.agent import wire
 from onward.agent.wire import Frame, Header
+from onward.timing import clock
 from onward.transport import bootstrap
 from onward.transport.parking import Parked
 from onward.transport.route import NO_FORWARDING, Command, LinkLost, NotStarted, RequestFailed
@@ -86,6 +87,7 @@ class Link:
         link._ready.set(None)
         with contextlib.suppress(LinkLost, RequestFailed, TimeoutError):
             if link.call({"op": "begin", "run": run}, limit=timeout)[0].get("fresh"):
+                clock.agents["reused"] += 1
                 link._tick()
                 return link
         link.close(EXIT_SECONDS if link.alive else 0)
@@ -110,6 +112,8 @@ class Link:
     def await_hello(self, limit: float | None) -> None:
         """Wait for the agent's first frame, answering prompts on the way."""
         self._pending[None] = hello = fibers.Future[Frame]()
+        clock.agents["started"] += 1
+        clock.requests_out += 1
         try:
             self._ready.wait(limit)
             self.hello = hello.wait(START_SECONDS)[0]
@@ -119,6 +123,8 @@ class Link:
         except BaseException:
             self.close(0)
             raise
+        finally:
+            clock.requests_out -= 1
         self._stderr.clear()
         self._tick()
 
@@ -137,6 +143,7 @@ class Link:
             self.heard = time.monotonic()
         number = next(self._ids)
         self._pending[number] = future = fibers.Future[Frame]()
+        clock.requests_out += 1
         try:
             self.send({**header, "id": number}, body)
             answer = future.wait(limit)
@@ -144,8 +151,11 @@ class Link:
             self._lose(f"no answer for {limit} seconds")
             raise
         finally:
+            clock.requests_out -= 1
             if self._pending.pop(number, None) and not future.done:
                 self.send({"op": "cancel", "target": number})
+        if isinstance(worked := answer[0].get("worked"), int):
+            clock.span.worked[id(self)] += worked
         if "error" in answer[0]:
             raise RequestFailed(str(answer[0]["error"]))
         return answer

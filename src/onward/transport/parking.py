@@ -33,6 +33,7 @@ class Parked:
 class Lot:
     def __init__(self, seconds: float = 0) -> None:
         self.seconds = seconds
+        self.is_inherited = False  # An earlier run has had it.
         self._parked: dict[str, Parked] = {}
 
     def __len__(self) -> int:

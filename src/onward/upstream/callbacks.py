@@ -1,9 +1,7 @@
 """Loads Ansible's callback plugins and sends them the run's events."""
 
-import contextlib
 import contextvars
 import os
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,9 +13,7 @@ from ansible.executor.task_result import CallbackTaskResult
 from ansible.plugins.loader import callback_loader
 from ansible.utils.display import Display
 
-from onward import fibers
-
-FLUSH_SECONDS = 0.02
+from onward.timing import clock
 
 display = Display()
 
@@ -26,7 +22,6 @@ class Callbacks:
     def __init__(self, loader: Any, extra_vars: dict[str, Any]) -> None:
         self._templar = TemplateEngine(loader, extra_vars)
         self._on_error = ErrorHandler.from_config("_CALLBACK_DISPATCH_ERROR_BEHAVIOR")
-        self._will_flush = False
         self._listeners: dict[str, list[tuple[Any, str]]] = {}
         # An event may come from inside a task, whose context would swallow the warnings that callbacks print.
         self._context = contextvars.Context()
@@ -59,6 +54,8 @@ class Callbacks:
 
     def send_task(self, event: str, task: Any, *args: Any, **kwargs: Any) -> None:
         """Send an event about a task. Those that Ansible adds by itself go only to plugins that ask for them."""
+        if event.endswith("task_start") and not task.implicit:
+            clock.switch(place := task.get_path() or task.name, f"{task.get_name()} ({os.path.basename(place)})")
         for plugin, method in self._listeners_of(event):
             if plugin.wants_implicit_tasks or not task.implicit:
                 self._context.run(self._call, plugin, method, event, (task, *args), kwargs)
@@ -79,18 +76,9 @@ class Callbacks:
             ]
         return self._listeners[event]
 
-    def _flush(self) -> None:
-        """Output into a pipe, such as a CI log, must not wait for a slow task."""
-        self._will_flush = False
-        with contextlib.suppress(OSError, ValueError):
-            sys.stdout.flush()
-
     def _call(self, plugin: Any, method: str, event: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         if plugin.disabled:
             return
-        if not self._will_flush:
-            self._will_flush = True
-            fibers.call_later(FLUSH_SECONDS, self._flush)
         try:
             getattr(plugin, method)(*args, **kwargs)
         except AssertionError:

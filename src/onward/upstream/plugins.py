@@ -39,6 +39,8 @@ FIXED_SETTINGS = (
     "_ANSIBALLZ_PYDEVD_CONFIG",
 )
 
+_ACTIONS = "ansible.plugins.action"  # These have no options, so one module can serve both of their names.
+
 _caches: list[Any] = []
 _loaded_ahead: dict[tuple[str, str], Any] = {}
 _load_source = loader.PluginLoader._load_module_source
@@ -79,7 +81,8 @@ def load_ahead(kind: str, names: list[str]) -> None:
 
 def _use_loaded_ahead() -> None:
     def load_module_source(plugin_loader: Any, *, python_module_name: str, path: str) -> Any:
-        if module := _loaded_ahead.get((python_module_name, path)):
+        short_name = python_module_name.replace("ansible_collections.ansible.builtin.plugins.action", _ACTIONS)
+        if module := _loaded_ahead.get((short_name, path)):
             sys.modules.setdefault(python_module_name, module)
         return _load_source(plugin_loader, python_module_name=python_module_name, path=path)
 
