@@ -5,6 +5,8 @@ import sys
 
 COMMANDS = {
     "playbook": "Run playbooks, with the arguments of ansible-playbook",
+    "handlers": "List, release or drop the handlers that hosts are still owed",
+    "tags": "Show what each tag of a playbook reaches, and its hazards",
     "workflow": "Run, check, list and preview workflows",
     "relaunch": "Run a workflow job again, from its failed node or from the first",
     "jobs": "List jobs, or show one with its nodes",

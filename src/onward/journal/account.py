@@ -104,9 +104,17 @@ class Account:
         self.debts = {debt: place for debt, place in self.debts.items() if place or debt.run == self.run}
         self.debts |= {debt: None for debt in debts if debt.run != self.run}
 
-    def read_again(self) -> None:
-        for route in {place for debt, place in self.debts.items() if place and debt.is_live}:
+    def read_again(self, routes: Iterable[Route] = ()) -> None:
+        """Read these ledgers, and those in which another run was at work."""
+        for route in {*routes, *(place for debt, place in self.debts.items() if place and debt.is_live)}:
             self._deliver(route, [], read=True)
+
+    def note_holds(self) -> None:
+        """Put in the copies the reasons to hold that only the host can show, such as a reboot."""
+        for debt, place in self.debts.items():
+            if place and (hold := self.hold_of(debt)):
+                debt.record.held = hold.name
+                self._copy(debt)
 
     # Writing
 

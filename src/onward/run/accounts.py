@@ -63,6 +63,17 @@ class Accounts:
         accounts = [self.by_host[name] for name in names if name in self.by_host]
         fibers.for_each(accounts, lambda account: account.settle(try_again=account.host not in unreachable), forks)
 
+    def deliver_orders(self, forks: int) -> None:
+        """Carry the orders that wait in the copies to the ledgers that have been read."""
+        copies = _by_host_key(self._home.copies())
+
+        def deliver(account: Account) -> None:
+            account.copies = {copy.id: copy for copy in copies.get(account.home_key, ())}
+            account.read_again(account.users)
+            account.settle()
+
+        fibers.for_each(self.by_host.values(), deliver, forks)
+
     def report(self, to_stderr: bool) -> None:
         """List what is still owed. A stdout callback other than the default may be writing for a program."""
         lines = []

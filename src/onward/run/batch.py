@@ -50,6 +50,8 @@ class Batch:
         session.callbacks.send("v2_playbook_on_play_start", play)
         self._list_hosts()
         outline = self._reader.outline()
+        for nodes in outline.sections.values():
+            session.tags.note_loaded(nodes)
         program = compiler.compile_play(outline, self._selection)
         self.ledger = Ledger(self, play_key)
         self.paying = Paying(self, outline, self._selection)
@@ -207,6 +209,8 @@ class Batch:
                 self.scheduler.handlers = self._reader.handlers()
             names = [host.name for host in include.hosts]
             self.paying.note_included(nodes)
+            if not include.is_handler:
+                session.tags.note_loaded(nodes)
             files.append((nodes if include.is_handler else compiler.select(nodes, self._selection), names))
             for name in names:
                 session.stats.increment("ok", name)

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import resource
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from onward.run.accounts import Accounts
 from onward.run.batch import Batch
 from onward.run.interrupts import Interrupts
 from onward.run.session import Session
+from onward.run.tags import Watch
 from onward.task import isolation
 from onward.transport.parking import Lot
 from onward.transport.pool import Pool
@@ -43,6 +44,9 @@ class _Next(Enum):
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     """Add the flags that `ansible-playbook` lacks."""
+    parser.add_argument(
+        "--strict-never", action="store_true", help="refuse to run a `never` task that only an inherited tag selects"
+    )
 
 
 @dataclass
@@ -76,6 +80,7 @@ class Run:
     variables: Variables
     loader: Any
     passwords: dict[str, str | None]
+    tags: Watch = field(default_factory=Watch)
 
     def run(self) -> int | list[dict[str, Any]]:
         """Return the exit code, or the plays for ansible-core to list."""
@@ -88,8 +93,14 @@ class Run:
         finally:
             self.loader.cleanup_all_tmp_files()
 
-    def _parse_only(self, name: str) -> dict[str, Any]:
+    def _load(self, name: str) -> LoadedPlaybook:
         playbook = LoadedPlaybook(name, self.variables, self.loader)
+        if name is self.names[0]:
+            self.tags.before_run(playbook, self.names[1:], self.variables, self.loader)
+        return playbook
+
+    def _parse_only(self, name: str) -> dict[str, Any]:
+        playbook = self._load(name)
         for play in playbook.plays:
             self._validate(playbook, play, None)
         return {"playbook": playbook.path, "plays": [] if flag("syntax") else playbook.plays}
@@ -105,9 +116,11 @@ class Run:
         try:
             for name in self.names:
                 with interrupts.prompt():
-                    playbook = LoadedPlaybook(name, self.variables, self.loader)
+                    playbook = self._load(name)
                     _refuse_unsupported(playbook)
-                session = self.launch.session = self.launch.session or self._open_session(interrupts)
+                session = self.launch.session = self.launch.session or self.open_session(
+                    interrupts, Callbacks(self.loader, self.variables.extra_vars)
+                )
                 session.callbacks.send("v2_playbook_on_start", playbook.playbook)
                 display.vv(f"{len(playbook.plays)} plays in {playbook.path}")
                 exit_code = self._run_plays(session, playbook)
@@ -123,21 +136,22 @@ class Run:
                 opened.pool.close()
                 opened.accounts.close()
                 opened.accounts.report(to_stderr=not opened.callbacks.prints_for_people)
+        if not exit_code:
+            self.tags.warn_of_unknown_tags()
         if session.start_at is not None:
             display.error(
                 f'No matching task "{session.start_at}" found. Note: --start-at-task can only follow static includes.'
             )
         return int(exit_code)
 
-    def _open_session(self, interrupts: Interrupts) -> Session:
+    def open_session(self, interrupts: Interrupts, callbacks: Callbacks) -> Session:
         forks = flag("forks") or 5
         _make_room_for_descriptors(len(self.inventory.hosts), forks)
-        callbacks = Callbacks(self.loader, self.variables.extra_vars)
         run = new_id()
         pool = Pool(bundles.core, forks, run, self.launch.lot)
         accounts = Accounts(run, pool, self.inventory, self.variables)
         shared = (self.loader, self.inventory, self.variables, self.passwords, callbacks, pool, accounts, interrupts)
-        return Session(*shared, forks, flag("start_at_task"), bool(flag("step")))
+        return Session(*shared, self.tags, forks, flag("start_at_task"), bool(flag("step")))
 
     def _run_plays(self, session: Session, playbook: LoadedPlaybook) -> Exit:
         exit_code = Exit.OK

@@ -6,6 +6,7 @@ from typing import Any
 from onward.play.scheduler import Standing
 from onward.run.accounts import Accounts
 from onward.run.interrupts import Interrupts
+from onward.run.tags import Watch
 from onward.transport.pool import Pool
 from onward.upstream.api import AggregateStats
 from onward.upstream.callbacks import Callbacks
@@ -22,6 +23,7 @@ class Session:
     pool: Pool
     accounts: Accounts
     interrupts: Interrupts
+    tags: Watch
     forks: int
     start_at: str | None  # Until a task of that name is found.
     asks_before_each_task: bool

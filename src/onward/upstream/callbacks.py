@@ -89,6 +89,13 @@ class Callbacks:
                 raise AnsibleCallbackError(message) from error
 
 
+class NoCallbacks(Callbacks):
+    """For contacting hosts outside a run, of which no plugin should hear."""
+
+    def __init__(self) -> None:
+        self._plugins, self._listeners, self.prints_for_people = [], {}, False
+
+
 def _others(stdout: Any) -> Iterator[tuple[str, Any]]:
     """Yield the enabled plugins beside the one that owns standard output."""
     found = {plugin.ansible_name: plugin for plugin in callback_loader.all(class_only=True)}

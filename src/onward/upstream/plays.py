@@ -2,6 +2,7 @@
 
 import contextvars
 import functools
+import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.playbook import Playbook
 from ansible.playbook.block import Block as ParsedBlock
 from ansible.playbook.handler import Handler
+from ansible.playbook.play import Play
 from ansible.playbook.task import Task
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.collection_loader._collection_finder import (
@@ -59,6 +61,15 @@ class LoadedPlaybook:
         copy.post_validate(self.templar(play))
         copy.handlers = copy.compile_roles_handlers() + copy.handlers
         return copy
+
+
+def empty_play(variables: Variables, loader: Any) -> Any:
+    """Return a play for all hosts, as if it were written in the current folder."""
+    loader.set_basedir(os.getcwd())
+    variables.use_folder(os.getcwd())
+    play = Play.load({"hosts": "all", "gather_facts": False}, variable_manager=variables, loader=loader)
+    play.post_validate(TemplateEngine(loader, variables.get_vars(play=play)))
+    return play
 
 
 def selection(play: Any) -> Selection:
