@@ -200,6 +200,10 @@ def _first_line(path: str) -> str:
         return ""
 
 
+def boot_id() -> str:
+    return _first_line("/proc/sys/kernel/random/boot_id")
+
+
 def _own_name() -> str:
     try:
         return pwd.getpwuid(os.geteuid()).pw_name if os.geteuid() else "root"
@@ -209,7 +213,7 @@ def _own_name() -> str:
 
 def serve(ledger: Ledger, request: Record) -> Record:
     """Answer the ledger part of a controller's request."""
-    stamp = {"machine": _first_line("/etc/machine-id"), "boot": _first_line("/proc/sys/kernel/random/boot_id")}
+    stamp = {"machine": _first_line("/etc/machine-id"), "boot": boot_id()}
     for kind, _, *rest in request["operations"]:
         if kind == "create":
             rest[0].update(stamp)

@@ -66,6 +66,16 @@ def has_rejoined(debt: Debt, progress: Progress) -> bool:
     return is_our_place and not (progress.is_narrowed or record.never or debt.task_key in progress.elsewhere)
 
 
+def is_settled_in_passing(debt: Debt, handler_depends_on_results: bool) -> bool:
+    """Return whether a debt that is not due is settled when its handler succeeds for another reason.
+
+    A handler that loops or includes may act only on what its own run changed.
+    """
+    record = debt.record
+    needs_its_result = record.items or (record.register and handler_depends_on_results)
+    return not (debt.is_live or record.version > VERSION or needs_its_result)
+
+
 def hold_of(record: Record, now: float, machine: str = "", boot: str = "") -> Hold | None:
     """Return the reason to hold that the record itself shows. `machine` and `boot` are the host's ids today."""
     if record.version > VERSION:

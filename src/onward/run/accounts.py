@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 from onward import fibers
+from onward.agent.ledger import boot_id
 from onward.journal import rules
 from onward.journal.account import Account
 from onward.journal.debt import Debt
@@ -11,7 +12,7 @@ from onward.journal.home import Home
 from onward.transport.pool import Pool
 from onward.transport.route import Route
 from onward.upstream import identity
-from onward.upstream.api import Host, display, settings
+from onward.upstream.api import Host, Play, display, settings
 from onward.upstream.variables import Variables
 
 
@@ -23,6 +24,10 @@ class Accounts:
         self._home = Home(run)
         self._at_home: dict[str, list[Debt]] = {}
         self._copies: dict[str, list[Debt]] = {}
+
+    @functools.cached_property
+    def _own_boot(self) -> str:
+        return boot_id()
 
     @property
     def knows_of_debts(self) -> bool:
@@ -44,11 +49,14 @@ class Accounts:
         for account in self.by_host.values():
             account.take_home_debts(self._at_home.get(account.home_key, ()))
 
-    def of(self, host: Host, playbook_folder: str) -> Account:
+    def of(self, host: Host, play: Play, playbook_folder: str) -> Account:
         if (account := self.by_host.get(host.name)) is None:
-            key = identity.host_key(host, self._variables.from_inventory(host), playbook_folder)
+            variables = self._variables.from_inventory(host)
+            key = identity.host_key(host, variables, playbook_folder)
             ask = functools.partial(self._ask, host.name)
             account = self.by_host[host.name] = Account(host.name, key, self.run, self._home, ask, self._is_host)
+            if identity.is_local(variables.get("ansible_connection") or play.connection):
+                account.boot = self._own_boot
             account.take_home_debts(self._at_home.get(key, ()))
             account.copies = {copy.id: copy for copy in self._copies.get(key, ())}
         return account

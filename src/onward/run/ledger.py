@@ -39,6 +39,7 @@ class Standing:
     unless_rescued: list[Debt] = field(default_factory=list)
     rejoined: set[Debt] = field(default_factory=set)  # Left by earlier runs, and waiting for their handlers.
     paying: list[Debt] = field(default_factory=list)  # What the running handler will strike off.
+    riding: list[Debt] = field(default_factory=list)  # Not due, but settled too if it succeeds.
     marks: dict[Place, list[Operation]] = field(default_factory=dict)  # To be written before the handler acts.
     visited: set[str] = field(default_factory=set)
 
@@ -55,7 +56,8 @@ class Ledger:
 
     def of(self, name: str) -> Standing:
         if name not in self.standings:
-            self.standings[name] = Standing(self._batch.session.accounts.of(self._batch.hosts[name], self._folder))
+            batch = self._batch
+            self.standings[name] = Standing(batch.session.accounts.of(batch.hosts[name], batch.play, self._folder))
         return self.standings[name]
 
     def _handler_key(self, handler: Step) -> str:

@@ -32,7 +32,16 @@ class Striking:
             account = standing.account
             # A debt that is recorded from here on outlives this run of the handler.
             due = standing.own | standing.rejoined
-            standing.paying = [debt for debt in account.debts if debt.handler_key == key and debt in due]
+            owed = [debt for debt in account.debts if debt.handler_key == key]
+            standing.paying = [debt for debt in owed if debt in due]
+            depends_on_results = bool(step.task.resolved.loop or step.task.is_include)
+            standing.riding = [
+                debt
+                for debt in owed
+                if debt not in due
+                and debt.task_key not in standing.switched_off
+                and rules.is_settled_in_passing(debt, depends_on_results)
+            ]
             for line in dict.fromkeys(map(origin, self._earlier(standing))):
                 self._ledger.say(f"{account.host}: {'would run, ' if flag('check') else ''}{line}")
         standing = self._ledger.of(name)
@@ -66,9 +75,12 @@ class Striking:
             if all(map(is_answer, items)):
                 self._note_answered(self._ledger.of(name))
         elif step.kind is Kind.HANDLER and (result.skipped or result.failed or not step.task.is_include):
-            self.handler_ends(name, outcome.task, bool(result.skipped) and all(item.skip_reason for item in items))
+            was_skipped = bool(result.skipped) and all(item.skip_reason for item in items)
+            self.handler_ends(name, outcome.task, was_skipped, bool(result.failed))
 
-    def handler_ends(self, name: str, task: Task | None = None, was_skipped: bool = False) -> None:
+    def handler_ends(
+        self, name: str, task: Task | None = None, was_skipped: bool = False, failed: bool = False
+    ) -> None:
         check_mode = (task or self._running[name][0].task.resolved).check_mode
         for standing in self._standings(name):
             account = standing.account
@@ -79,7 +91,8 @@ class Striking:
                 account.remove(d for d in standing.paying if d in standing.own and d.record.state == State.CHANGED)
                 self._note_answered(standing)
             else:
-                account.remove(standing.paying)
+                has_succeeded = not (failed or flag("check"))
+                account.remove([*standing.paying, *(standing.riding if has_succeeded else ())])
         del self._running[name]
         self._ledger.of(name).marks.clear()
 

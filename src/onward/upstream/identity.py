@@ -49,7 +49,11 @@ def registered_name(task: Any) -> str:
 
 def works_elsewhere(task: Any) -> bool:
     """Return whether a task, its keywords inherited, acts on another machine than its host."""
-    return task.delegate_to is not None or str(task.connection).rpartition(".")[2] == "local"
+    return task.delegate_to is not None or is_local(task.connection)
+
+
+def is_local(connection: object) -> bool:
+    return str(connection).rpartition(".")[2] == "local"
 
 
 def host_key(host: Any, variables: dict[str, Any], playbook_folder: str) -> str:
