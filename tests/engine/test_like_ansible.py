@@ -21,7 +21,7 @@ VARYING = [
     (r"\bj\d+\.\d+", "JOB"),
     (r"\[WARNING\]: Module remote_tmp .*", ""),
     (r"(?<=\.yml for )[a-c, ]+$", lambda hosts: ", ".join(sorted(hosts[0].split(", ")))),
-    (r"^Handlers still owed:\n(  .*\n)+", ""),  # Onward's own addition.
+    (r"^Handlers still owed:\n(  .*\n)+|^\[WARNING\]: The tag .* matches no task.*", ""),  # Onward's own additions.
 ]
 
 
@@ -39,7 +39,7 @@ def comparable(text):
     return [line for section in sections for line in sorted(filter(None, section.splitlines()))]
 
 
-@pytest.mark.parametrize(("path", "arguments"), runs())
+@pytest.mark.parametrize(("path", "arguments"), list(runs()))
 def test_scenario(project, path, arguments):
     parts = re.split(r"^#### (.+)\n", path.read_text(), flags=re.MULTILINE)
     project.write({"site.yml": parts[0]} | dict(zip(parts[1::2], parts[2::2], strict=True)))

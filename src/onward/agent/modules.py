@@ -60,6 +60,8 @@ def forget_last_run() -> None:
     vars(sys.modules[utils + "_internal._traceback"]).update(_module_tracebacks_enabled_events=None)
     sys.modules[utils + "common.warnings"]._global_warnings.clear()
     sys.modules[utils + "common.warnings"]._global_deprecations.clear()
+    if platform := sys.modules.get("platform"):
+        vars(platform)["_uname_cache"] = None  # A task may rename the host.
     if secrets := sys.modules.get(utils + "_internal._secrets"):
         secrets._secret_masker.__init__()
 

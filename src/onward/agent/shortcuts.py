@@ -11,6 +11,8 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from . import commands
+
 UTILS = "ansible.module_utils."
 MOUNT_POLL_SECONDS = 0.0005
 
@@ -29,6 +31,16 @@ def _popen(*args: Any, **options: Any) -> Any:
 
 def _start_programs_cheaply(basic: types.ModuleType) -> None:
     vars(basic)["subprocess"] = _standing_in_for(subprocess, Popen=_popen)
+    run_command = basic.AnsibleModule.run_command
+
+    @functools.wraps(run_command)
+    def run_unless_known(module: Any, args: Any, *more: Any, **options: Any) -> Any:
+        def run(command: object) -> Any:
+            return run_command(module, command, *more, **options)
+
+        return commands.answer(module, args, run) or run(args)
+
+    basic.AnsibleModule.run_command = run_unless_known
 
 
 def _poll_mounts_quickly(hardware: types.ModuleType) -> None:

@@ -16,6 +16,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from typing import NoReturn
@@ -123,6 +124,14 @@ def _group_exists(group: int) -> bool:
     return True
 
 
+def _threads_have_ended() -> bool:
+    """Facts look at each mount in a thread, which a dead NFS server can hold for ever."""
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread():
+            thread.join(0.01)
+    return threading.active_count() == 1
+
+
 def _die_with_agent() -> None:
     pid = os.getpid()
 
@@ -161,7 +170,7 @@ def _serve(fd: int, outputs: tuple[int, int], own_session: bool) -> NoReturn:
             reusable = frame[0]["reusable"] and not own_session
             if reusable:
                 os.setpgid(0, agent_group)
-                reusable = not _group_exists(pid)
+                reusable = not _group_exists(pid) and _threads_have_ended()
             wire.write_all(fd, wire.encode({"rc": status, "reusable": reusable}))
             if not reusable:
                 break

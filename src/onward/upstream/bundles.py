@@ -29,8 +29,8 @@ type Files = dict[str, bytes]
 
 # These leave no state in the interpreter, so one worker can run them one after another.
 REUSABLE = frozenset(
-    "blockinfile command copy file find getent group lineinfile ping replace slurp stat systemd systemd_service "
-    "user".split()
+    "blockinfile command copy file find getent group lineinfile ping replace setup slurp stat systemd "
+    "systemd_service user".split()
 )
 
 _TOP_LEVEL_IMPORT = re.compile(rb"^(?:from|import) ([\w.]+)", re.MULTILINE)

@@ -1,21 +1,26 @@
 """A task's keywords, inherited and validated once for all hosts."""
 
+import copy
 import functools
+import os
 from typing import Any
 
 from ansible import constants as C
 from ansible.errors import AnsibleError, AnsibleParserError, AnsibleUndefinedVariable, AnsibleValueOmittedError
 from ansible.module_utils.common.sentinel import Sentinel
+from ansible.playbook.attribute import FieldAttribute
 from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
 from ansible.playbook.task import Task
 from ansible.playbook.task_include import TaskInclude
 from ansible.plugins.loader import action_loader
 
+from onward.upstream.plugins import CORE_FOLDER
 from onward.upstream.templating import is_constant
 
 # Validation leaves the templates in these as they are; they are evaluated when they are needed.
 EVALUATED_LATER = frozenset("when changed_when failed_when until loop module_defaults vars".split())
+BYPASS_HOST_LOOP = frozenset({"add_host.py", "pause.py"})
 BOOKKEEPING = frozenset("uuid finalized squashed _resolved_action async_val loop_with".split())
 
 
@@ -24,6 +29,17 @@ def clone[T](original: T) -> T:
     twin = object.__new__(type(original))
     twin.__dict__.update(original.__dict__)
     return twin
+
+
+def _inherited(task: Any) -> dict[str, Any]:
+    """Return the keywords that a task of this block gets if it does not set them. Its siblings share the work."""
+    known = vars(task._parent).setdefault("_onward_inherited", {}) if task._parent else {}
+    if type(task) not in known:
+        blank = object.__new__(type(task))
+        vars(blank).update(_parent=task._parent, _role=task._role)
+        names = (name for name, field in task.fattributes.items() if isinstance(field, FieldAttribute))
+        known[type(task)] = {name: getattr(blank, name) for name in names}
+    return known[type(task)]  # type: ignore[no-any-return]
 
 
 class Prepared:
@@ -58,7 +74,14 @@ class Prepared:
     def resolved(self) -> Any:
         """The task with every inherited keyword filled in."""
         resolved = clone(self.task)
-        resolved.squash()
+        if not (resolved._squashed or resolved._finalized):
+            own, inherited = vars(resolved), _inherited(self.task)
+            for name in resolved.fattributes:
+                if name not in inherited or own.get(f"_{name}", Sentinel) is not Sentinel:
+                    setattr(resolved, name, getattr(resolved, name))
+                else:
+                    setattr(resolved, name, copy.copy(value) if isinstance(value := inherited[name], list) else value)
+        resolved._squashed = True
         return resolved
 
     def render_name(self, templar: Any) -> None:
@@ -77,6 +100,9 @@ class Prepared:
             raise AnsibleParserError("Omit is not valid for the `action` keyword.", obj=self.task.action) from None
         except AnsibleUndefinedVariable:
             return False  # It may depend on the loop item.
+        path = action_loader.find_plugin(action, collection_list=self.resolved.collections) if action else None
+        if path and path.startswith(CORE_FOLDER):  # Some are slow to import, and the task may be skipped.
+            return os.path.basename(path) in BYPASS_HOST_LOOP
         plugin = action_loader.get(action, class_only=True, collection_list=self.resolved.collections)
         return bool(plugin and plugin.BYPASS_HOST_LOOP)
 

@@ -2,10 +2,13 @@
 
 import copy
 import functools
+import inspect
+import sys
+from collections.abc import Iterator
 from typing import Any
 
 from ansible.executor import module_common
-from ansible.module_utils._internal import _datatag, _json
+from ansible.module_utils._internal import _datatag, _json, _stack
 from ansible.playbook import task as task_module
 from ansible.utils import vars as variable_utils
 from ansible.vars import manager
@@ -83,10 +86,25 @@ def _copy_running_task_alone() -> None:
     task_module.Task.copy = copy_task
 
 
+def _walk_the_stack_without_sources() -> None:
+    """To name who deprecated a value, ansible-core would read the source of every frame on the stack."""
+
+    def iter_stack() -> Iterator[inspect.FrameInfo]:
+        frame = sys._getframe(1)
+        while frame:
+            code = frame.f_code
+            if "_skip_stackwalk" not in (*code.co_varnames, *code.co_cellvars, *code.co_names):
+                yield inspect.FrameInfo(frame, code.co_filename, frame.f_lineno, code.co_name, None, None)
+            frame = frame.f_back  # type: ignore[assignment]
+
+    _stack.iter_stack = iter_stack
+
+
 def install() -> None:
     _untag_plain_data_directly()
     _copy_tagged_data_directly()
     _skip_absent_defaults()
     _skip_absent_facts()
     _copy_running_task_alone()
+    _walk_the_stack_without_sources()
     _json.get_encoder_decoder = functools.cache(_json.get_encoder_decoder)

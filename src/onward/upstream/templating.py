@@ -11,8 +11,9 @@ from ansible._internal._templating._jinja_bits import AnsibleEnvironment, Templa
 from ansible._internal._templating._utils import LazyOptions, TemplateContext
 from ansible.module_utils._internal._datatag import _AnsibleTaggedDict, _AnsibleTaggedStr
 from ansible.parsing.vault import EncryptedString
+from jinja2.environment import TemplateExpression
 
-from onward.upstream import plugins, substitution
+from onward.upstream import compiled, plugins, substitution
 
 MAX_COMPILED = 20_000
 
@@ -144,24 +145,24 @@ def _share_compiled(method: str) -> None:
             return compile_source(engine, source, options)
         basedir, overrides = engine.basedir, options.overrides
         key = (method, source, basedir, options.escape_backslashes, overrides is TemplateOverrides.DEFAULT or overrides)
-        if (compiled := _compiled.get(key)) is None:
+        if (ready := _compiled.get(key)) is None:
             if basedir not in _environments:
                 # Without Jinja's own cache, an included file is read as it is now.
                 _environments[basedir] = AnsibleEnvironment(ansible_basedir=basedir, cache_size=0)
             engine._environment = _environments[basedir]
             try:
-                compiled = compile_source(engine, source, options)
+                ready = compile_source(engine, source, options)
             finally:
                 engine._environment = None
-            if isinstance(compiled, _jinja_bits.AnsibleTemplateExpression):
-                template = compiled._template_expression._template
-            elif isinstance(compiled, _jinja_bits.AnsibleTemplate):
-                template = compiled
+            if isinstance(ready, _jinja_bits.AnsibleTemplateExpression):
+                template = ready._template_expression._template
+            elif isinstance(ready, _jinja_bits.AnsibleTemplate):
+                template = ready
             else:
-                return compiled  # An error, which belongs to this one call.
+                return ready  # An error, which belongs to this one call.
             template.globals = dict(template.globals)
-            _remember(key, compiled)
-        return compiled
+            _remember(key, ready)
+        return ready
 
     setattr(TemplateEngine, method, compile_once)
 
@@ -172,16 +173,40 @@ def _share_code() -> None:
     syntax = _jinja_bits._TEMPLATE_OVERRIDE_FIELD_NAMES
 
     def compile_once(environment: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
-        if kwargs or not isinstance(source, str):
+        if kwargs or not isinstance(source, str) or environment._debuggable_template_source:
             return compile_source(environment, source, *args, **kwargs)
         context = _jinja_bits._TemplateCompileContext.current(optional=True)
         escapes = bool(context and context.escape_backslashes)
-        key = ("code", source, args, escapes, *(getattr(environment, name) for name in syntax))
+        key = ("code", str(source), args, escapes, *(getattr(environment, name) for name in syntax))
         if (code := _compiled.get(key)) is None:
-            _remember(key, code := compile_source(environment, source, *args))
+            if args:  # An included file, whose code bears its name.
+                code = compile_source(environment, source, *args)
+            else:
+                code = compiled.code_of(environment, key, lambda: compile_source(environment, source, raw=True))
+            _remember(key, code)
         return code
 
+    def compile_expression(environment: Any, source: str, undefined_to_none: bool = True) -> Any:
+        if environment._debuggable_template_source:
+            return compile_whole(environment, source, undefined_to_none)
+        context = _jinja_bits._TemplateCompileContext.current(optional=True)
+        key = ("expression", str(source), bool(context and context.escape_backslashes))
+        code = compiled.code_of(environment, key, lambda: _expression_source(compile_whole, environment, source))
+        template = environment.template_class.from_code(environment, code, environment.make_globals(None))
+        return TemplateExpression(template, undefined_to_none)
+
+    compile_whole = AnsibleEnvironment.compile_expression
     AnsibleEnvironment.compile = compile_once
+    AnsibleEnvironment.compile_expression = compile_expression
+
+
+def _expression_source(compile_expression: Callable[..., Any], environment: Any, expression: str) -> str:
+    """Jinja ends by making a template of the expression's tree. Have it return the Python source instead."""
+    environment.from_string = functools.partial(environment.compile, raw=True)
+    try:
+        return str(compile_expression(environment, expression)._template)
+    finally:
+        del environment.from_string
 
 
 def install() -> None:

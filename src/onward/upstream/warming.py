@@ -21,7 +21,7 @@ from onward.upstream import bundles, parsed, plugins
 from onward.upstream.api import Result
 
 PLUGINS = {
-    "action": "assert command copy debug fail gather_facts include_vars normal package service set_fact shell template",
+    "action": " ".join(plugins.IN_PROCESS_ACTIONS),
     "become": "sudo",
     "cache": "memory",
     "callback": "default junit minimal oneline tree",
@@ -29,7 +29,7 @@ PLUGINS = {
     "doc_fragments": "connection_pipelining default_callback result_format_callback shell_common vars_plugin_staging",
     "filter": "core encryption mathstuff urls urlsplit",
     "inventory": "auto host_list ini script toml yaml",
-    "lookup": "env file first_found items",
+    "lookup": " ".join(plugins.IN_PROCESS_LOOKUPS),
     "shell": "sh",
     "test": "core files mathstuff uri",
     "vars": "host_group_vars",
