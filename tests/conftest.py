@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from tests.support import Project
+from tests.support import Linger, Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -10,6 +10,12 @@ settings.load_profile("seeded")
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture
+def linger(project):
+    yield (made := Linger(project))
+    made.end()
 
 
 @pytest.hookimpl(trylast=True)

@@ -1,13 +1,21 @@
 """Projects on disk, and runs of them under Onward or under ansible-playbook, the oracle."""
 
+import contextlib
+import json
 import os
 import re
+import shutil
 import subprocess
 import sysconfig
+import tempfile
 import textwrap
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
+
+from onward.upstream import recording
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 ONWARD = (str(SCRIPTS / "onward"), "playbook")
@@ -57,6 +65,12 @@ class Run:
         names = set(re.findall(r"^RUNNING HANDLER \[(.*)\]", self.out, re.MULTILINE))
         return [(name, host) for name, host, status in self.events if name in names and status != "skipping"]
 
+    @property
+    def start(self):
+        """What `--profile` says: "warm" or "cold", and how many agents were started and reused."""
+        kind, *counts = re.search(r"^Profile: (\w+) start, (\d+) agents started, (\d+)", self.err, re.M).groups()
+        return kind, *map(int, counts)
+
     def tasks_of(self, host):
         return [name for name, each, status in self.events if each == host and status != "skipping"]
 
@@ -77,6 +91,7 @@ class Project:
             "ONWARD_HOME": str(folder / "onward"),
             "ONWARD_LINGER": "0",
             "ANSIBLE_HOME": str(folder / "ansible"),
+            "ANSIBLE_ASYNC_DIR": str(folder / "async"),
             "PYTHONWARNINGS": "ignore:DSA is deprecated",
         }
         (folder / "home").mkdir()
@@ -102,6 +117,19 @@ class Project:
     def play(self, playbook, *arguments, **options):
         return self.write({"site.yml": playbook}).run(*arguments, **options)
 
+    def results(self, *arguments, engine=ONWARD, **environment):
+        """Run, and return each task's whole result as `onward compare` records it."""
+        (record := self.folder.with_name("record")).write_text("")
+        recorder = Path(recording.__file__).with_name("recorder")
+        environment |= {"ANSIBLE_CALLBACK_PLUGINS": str(recorder), "ONWARD_RECORD": str(record)}
+        run = self.run(*arguments, engine=engine, ANSIBLE_PIPELINING="1", **environment)
+        assert record.read_text(), run.text
+        return [json.loads(line) for line in record.read_text().splitlines()]
+
+    def empty_scratch(self):
+        shutil.rmtree(self.scratch)
+        self.scratch.mkdir()
+
     def onward(self, *arguments, **environment):
         return finish(self._start([ONWARD[0], *arguments], subprocess.DEVNULL, environment))
 
@@ -116,6 +144,25 @@ class Project:
             text=True,
             start_new_session=True,
         )
+
+
+class Linger:
+    """Lets a project's runs linger, and finds their keepers."""
+
+    def __init__(self, project):
+        self.folder = Path(tempfile.mkdtemp(prefix="linger-"))  # Short enough for a socket.
+        project.environment.update(ONWARD_LINGER="60", XDG_RUNTIME_DIR=str(self.folder))
+
+    def processes(self):
+        """The keepers, and the runs that they have forked."""
+        everything = psutil.process_iter(["cmdline"])
+        return [each for each in everything if any(w.startswith(f"{self.folder}/") for w in each.info["cmdline"] or ())]
+
+    def end(self):
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        shutil.rmtree(self.folder)
 
 
 def finish(process, typed=None, timeout=200):

@@ -1,4 +1,4 @@
-"""Each scenario gives the same output and exit code under Onward as under ansible-playbook.
+"""Each scenario gives the same output and exit code under Onward as under ansible-playbook, cold and warm.
 
 A scenario is one file. Lines of the form `# run: ARGUMENTS` at its top each make a test, and a line of the form
 `#### NAME` starts another file of the project. What comes before the first of those is `site.yml`.
@@ -40,17 +40,19 @@ def comparable(text):
 
 
 @pytest.mark.parametrize(("path", "arguments"), list(runs()))
-def test_scenario(project, path, arguments):
+def test_scenario(project, linger, path, arguments):
     parts = re.split(r"^#### (.+)\n", path.read_text(), flags=re.MULTILINE)
     project.write({"site.yml": parts[0]} | dict(zip(parts[1::2], parts[2::2], strict=True)))
-
     expected = project.run(*arguments, engine=ANSIBLE, ANSIBLE_PIPELINING="1")
-    shutil.rmtree(project.scratch)
-    project.scratch.mkdir()
-    observed = project.run(*arguments, ANSIBLE_PIPELINING="1")
-
     assert "Traceback" not in expected.text
-    for ours, theirs in ((observed.out, expected.out), (observed.err, expected.err)):
-        difference = "\n".join(difflib.unified_diff(comparable(theirs), comparable(ours), "ansible", "onward", n=1))
-        assert not difference, difference
-    assert observed.code == expected.code
+
+    for start in ("cold", "warm"):
+        project.empty_scratch()
+        shutil.rmtree(project.environment["ONWARD_HOME"], ignore_errors=True)
+        observed = project.run(*arguments, "--profile", ANSIBLE_PIPELINING="1")
+
+        for ours, theirs in ((observed.out, expected.out), (observed.err.partition("Profile: ")[0], expected.err)):
+            lines = difflib.unified_diff(comparable(theirs), comparable(ours), "ansible", "onward", n=1)
+            assert not (difference := "\n".join(lines)), difference
+        assert observed.code == expected.code
+        assert observed.start[0] == start or "vars_prompt" in parts[0]

@@ -19,7 +19,7 @@ import psutil
 from tests.support import wait_until
 
 PASSWORD = "correct horse"
-OWN_FOLDERS = ("etc", "home", "root", "run", "srv", "var/lib", "var/log", "var/mail", "var/tmp", "tmp")
+OWN_FOLDERS = ("etc", "home", "root", "run", "srv", "var/cache", "var/lib", "var/log", "var/mail", "var/tmp", "tmp")
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
 SSHD_CONFIG = """

@@ -7,6 +7,7 @@ COMMANDS = {
     "playbook": "Run playbooks, with the arguments of ansible-playbook",
     "handlers": "List, release or drop the handlers that hosts are still owed",
     "tags": "Show what each tag of a playbook reaches, and its hazards",
+    "compare": "Run a playbook in check mode under Onward and ansible-playbook, and show what differs",
     "workflow": "Run, check, list and preview workflows",
     "relaunch": "Run a workflow job again, from its failed node or from the first",
     "jobs": "List jobs, or show one with its nodes",

@@ -57,7 +57,7 @@ def run_playbook(
     launch = playbooks.Launch(dict(data or {}), hosts, Lot() if lot is None else lot)
     exit_code = run_command_line(arguments, launch.executor, add_flags)
     sys.stdout.flush()
-    if launch.session and flag("profile"):
+    if flag("profile"):
         display.display(clock.report(is_warm=lot is not None and lot.is_inherited), stderr=True)
     sys.stderr.flush()
     return Summary(exit_code, *launch.artifacts(), masking.known())

@@ -55,7 +55,8 @@ class Callbacks:
     def send_task(self, event: str, task: Any, *args: Any, **kwargs: Any) -> None:
         """Send an event about a task. Those that Ansible adds by itself go only to plugins that ask for them."""
         if event.endswith("task_start") and not task.implicit:
-            clock.switch(place := task.get_path() or task.name, f"{task.get_name()} ({os.path.basename(place)})")
+            place = task.get_path()
+            clock.switch((place, task.name), f"{task.get_name()} ({os.path.basename(place)})")
         for plugin, method in self._listeners_of(event):
             if plugin.wants_implicit_tasks or not task.implicit:
                 self._context.run(self._call, plugin, method, event, (task, *args), kwargs)

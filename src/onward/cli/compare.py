@@ -1,0 +1,92 @@
+"""`onward compare`: one playbook in check mode under Onward and under `ansible-playbook`."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from onward import comparison
+from onward.upstream import recording
+
+SAME, DIFFERENT, NOT_COMPARED = 0, 1, 2
+SHOWN_VALUES, SHOWN_CHARACTERS = 5, 200
+ONWARD = [sys.executable, "-P", "-m", "onward", "playbook"]
+ANSIBLE = [os.path.join(sysconfig.get_path("scripts"), "ansible-playbook")]
+
+
+@dataclass(frozen=True)
+class Leg:
+    entries: list[comparison.Entry]
+    exit_code: int
+    seconds: float
+    errors: str
+
+
+def run(command: list[str], refuses_real_tasks: bool) -> Leg:
+    with tempfile.TemporaryDirectory(prefix="onward-compare-") as folder:
+        (record := Path(folder, "record")).touch()
+        environment = os.environ | recording.environment(record, refuses_real_tasks) | {"ONWARD_LINGER": "0"}
+        started = time.monotonic()
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
+        seconds = time.monotonic() - started
+        return Leg(list(map(json.loads, record.read_text().splitlines())), done.returncode, seconds, done.stderr)
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="onward compare",
+        usage="%(prog)s [--run-twice] PLAYBOOK [ARGUMENT ...]",
+        description=f"{__doc__} It takes the arguments of ansible-playbook, and exits with 1 if results differ.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--run-twice", action="store_true", help="let both engines run tasks with `check_mode: false`")
+    options, rest = parser.parse_known_args(arguments)
+    if not rest:
+        parser.error("name a playbook")
+    # Handlers that earlier runs are owed would show as differences.
+    shared = ["--check", *([] if options.run_twice else ["-e", "onward_durable_handlers=false"]), *rest]
+    legs = []
+    try:
+        for command in (ONWARD, ANSIBLE):
+            legs.append(leg := run([*command, *shared], refuses_real_tasks=not options.run_twice))
+            if refused := [entry for entry in leg.entries if entry["status"] == "refused"]:
+                return _refuse(refused)
+    except KeyboardInterrupt:
+        return 99
+    except Exception as error:  # ansible-core's own, about the configuration.
+        print(f"ERROR: {error}", file=sys.stderr)
+        return NOT_COMPARED
+    if not any(leg.entries for leg in legs):
+        print(f"{legs[0].errors}Neither engine ran a task, so there is nothing to compare.", file=sys.stderr)
+        return NOT_COMPARED
+    return _report(*legs)
+
+
+def _refuse(tasks: list[comparison.Entry]) -> int:
+    lines = dict.fromkeys(f"  {entry['place']}: {entry['task']}" for entry in tasks)
+    heading = "ERROR: These tasks have `check_mode: false`, so each engine would really run them:"
+    print(heading, *lines, "Nothing was changed. Add --run-twice if that is safe.", sep="\n", file=sys.stderr)
+    return NOT_COMPARED
+
+
+def _report(ours: Leg, theirs: Leg) -> int:
+    found = comparison.differences(ours.entries, theirs.entries)
+    for each in found:
+        print(f"{each.place}: '{each.task}' differs on {each.host}")
+        for name, *values in each.values[:SHOWN_VALUES]:
+            one, other = (json.dumps(value)[:SHOWN_CHARACTERS] for value in values)
+            print(f"  {name}\n    onward:           {one}\n    ansible-playbook: {other}")
+    if ours.exit_code != theirs.exit_code:
+        print(f"The exit codes differ: {ours.exit_code} under Onward, {theirs.exit_code} under ansible-playbook.")
+        print(ours.errors if ours.exit_code else theirs.errors, end="")
+    total = max(len(ours.entries), len(theirs.entries))
+    print(f"{len(found)} of {total} results differ." if found else f"All {total} results are the same.")
+    ratio = theirs.seconds / ours.seconds
+    print(f"onward {ours.seconds:.2f} s, ansible-playbook {theirs.seconds:.2f} s ({ratio:.1f}x)")
+    return DIFFERENT if found or ours.exit_code != theirs.exit_code else SAME
