@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import psutil
 
 from onward.jobs import home, launch, recovery
-from onward.jobs.model import Result
+from onward.jobs.claims import Worker
+from onward.jobs.model import Job, Result
 from onward.workflow.model import Launch, Settings, Status
 
 BIN = Path(sys.executable).parent
@@ -82,13 +83,18 @@ def scheduler_hand_off() -> Iterator[Figure]:
     choice = launch.choose(Path.cwd(), define("chain", 1000, "debug"), None, Settings(), fetch=False)
     samples = []
     with recovery.open_scheduler() as scheduler, home.ownership() as owner:
-        root = scheduler.submit(launch.prepare(choice, Launch()), owner)
-        scheduler.begin(*scheduler.claim(root.id, 1))
-        claimed = scheduler.claim(root.id, 1)
+
+        def claim() -> list[Job | None]:
+            with scheduler.store.reading() as session:
+                queued = session.queued(owner, 1)
+            return [scheduler.claim(job, Worker(owner, 1)) for job in queued]
+
+        scheduler.submit(launch.prepare(choice, Launch()), owner)
+        claimed = claim()
         while claimed:
             began = time.perf_counter()
             scheduler.finish(*claimed, Result(Status.SUCCESSFUL))
-            claimed = scheduler.claim(root.id, 1)
+            claimed = claim()
             samples.append(time.perf_counter() - began)
     yield from percentiles("Hand-off in the scheduler", samples, 20)
 

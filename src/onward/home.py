@@ -22,3 +22,8 @@ def cache_folder(name: str) -> str | None:
     except OSError:
         return None
     return folder
+
+
+def database_url() -> str | None:
+    """Return the PostgreSQL URL in `ONWARD_DATABASE`, if the state is kept there."""
+    return os.environ.get("ONWARD_DATABASE") or None

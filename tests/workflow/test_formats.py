@@ -237,7 +237,7 @@ def test_limits_refuse_quickly(project, content, words):
 
 
 def read_without_crashing(source):
-    catalog = Catalog(exists=bool)
+    catalog = Catalog(exists=bool, has_credential=bool)
     with suppress(document.Unreadable):
         for root in document.parse(source):
             entry = Item.of("file", root, 1, Report("file", problems=catalog.file_problems)).entry()

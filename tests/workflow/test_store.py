@@ -11,7 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.dialects import postgresql
 
-from onward.jobs import database, tables
+from onward.jobs import database, plain, tables
 from tests.workflow.support import node, workflow
 
 
@@ -54,9 +54,28 @@ def test_a_plain_run_becomes_a_job_without_importing_the_store(project, ending, 
     script = f"""
 import os, sys
 from onward.jobs import plain
-plain.record("site.yml", lambda: print("PLAY RECAP") or {ending})
+plain.record(["-i", "hosts.yml", "-e", "@vars.yml", "site.yml"], lambda: print("PLAY RECAP") or {ending})
 assert not {{"sqlalchemy", "alembic", "cryptography"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
     assert [(job["name"], job["status"]) for job in project.json("jobs")] == [("site.yml", status)]
     assert project.text("logs", 1) == "PLAY RECAP\n"
+
+
+def test_onward_playbook_is_a_job_unless_it_runs_nothing(project):
+    project.text("playbook", "step.yml", "--syntax-check")
+    shown = project.text("playbook", "step.yml", "-e", "step=a")
+    assert [(job["name"], job["type"], job["status"]) for job in project.json("jobs")] == [
+        ("step.yml", "job", "successful")
+    ]
+    assert shown in project.text("logs", 1)
+
+
+def test_plain_runs_keep_a_bounded_spool(project, monkeypatch, capsys):
+    for name, small in {"RUNS_KEPT": 8, "HEAD_BYTES": 10, "TAIL_BYTES": 6}.items():
+        monkeypatch.setattr(plain, name, small)
+    for number in range(30):
+        plain.record([f"{number}.yml"], lambda: print("PLAY [all]" + "x" * 1000 + "RECAP") or 0)
+    jobs = project.json("jobs")
+    assert (len(jobs) <= 8, jobs[0]["name"]) == (True, "29.yml")
+    assert project.text("logs", jobs[0]["id"]) == "PLAY [all]\n[1,000 bytes of output were not kept]\nRECAP\n"

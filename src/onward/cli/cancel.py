@@ -4,11 +4,8 @@ import argparse
 import time
 
 from onward.cli.shared import command, job_text
-from onward.jobs import recovery
-from onward.jobs.model import Job, Stop
-from onward.jobs.scheduler import Scheduler
-from onward.workflow.model import UNFINISHED, Kind
-from onward.workflow.problems import Refused
+from onward.jobs import plain, recovery
+from onward.workflow.model import UNFINISHED
 
 PATIENCE_SECONDS = 10
 POLL_SECONDS = 0.05
@@ -22,20 +19,11 @@ def main(arguments: list[str]) -> int:
 
 def cancel(options: argparse.Namespace) -> int:
     with recovery.open_scheduler() as scheduler:
-        job = _current(scheduler, options.id)
-        if job.status not in UNFINISHED:
-            raise Refused(f"cannot cancel job {job.id}: it has already ended {job.status}")
-        if job.kind is Kind.PLAYBOOK and job.parent_id is None:
-            raise Refused(f"cannot cancel job {job.id}: it is a plain playbook run. Interrupt its command")
-        scheduler.stop(job, Stop.CANCEL)
+        job = scheduler.store.job(options.id)
+        scheduler.cancel(job, plain.username())
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while _current(scheduler, job.id).status in UNFINISHED and time.monotonic() < deadline:
+        while scheduler.store.job(job.id).status in UNFINISHED and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
             recovery.recover(scheduler)
         job_text.show(scheduler.store, job.id, options.json)
     return 0
-
-
-def _current(scheduler: Scheduler, job_id: int) -> Job:
-    with scheduler.store.reading() as session:
-        return session.job(job_id)

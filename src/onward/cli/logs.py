@@ -5,7 +5,7 @@ import sys
 import time
 
 from onward.cli.shared import command
-from onward.jobs import recovery, views
+from onward.jobs import output, recovery, views
 
 POLL_SECONDS = 0.1
 
@@ -26,10 +26,12 @@ def logs(options: argparse.Namespace) -> int:
             recovery.recover(scheduler)
 
         chunks = views.output(scheduler.store, options.id, wait if options.follow else None)
+        if options.json or not sys.stdout.isatty():
+            chunks = map(output.uncoloured, chunks)
         if options.json:
-            output = b"".join(chunks).decode(errors="replace")
+            text = b"".join(chunks).decode(errors="replace")
             with scheduler.store.reading() as session:
-                command.print_json(views.as_json(session, session.job(options.id)) | {"output": output})
+                command.print_json(views.as_json(session, session.job(options.id)) | {"output": text})
         else:
             sys.stdout.buffer.writelines(chunks)
     return 0

@@ -9,7 +9,7 @@ TYPE_CHECKING = False  # Importing `typing` would slow a warm run down.
 if TYPE_CHECKING:
     from onward.transport.parking import Lot
 
-KEEPER = "from onward.linger import keeper; from onward.cli import playbook; keeper.main(playbook.play)"
+KEEPER = "from onward.linger import keeper; import onward.jobs.plain, onward.cli.playbook as p; keeper.main(p.play)"
 
 
 def main(arguments: list[str]) -> int:
@@ -27,6 +27,7 @@ def main(arguments: list[str]) -> int:
 
 
 def play(arguments: list[str], lot: "Lot | None" = None) -> int:
+    from onward.jobs import plain
     from onward.run.entry import run_playbook
 
-    return run_playbook(arguments, lot=lot).exit_code
+    return plain.record(arguments, lambda: run_playbook(arguments, lot=lot).exit_code)

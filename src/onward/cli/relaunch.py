@@ -1,15 +1,12 @@
 """Run an ended workflow job again, by default from its failed or canceled nodes."""
 
 import argparse
-import asyncio
 import sys
 
 from onward.cli.shared import command, running
 from onward.jobs import plain, recovery, relaunching
-from onward.jobs.model import Submission
-from onward.jobs.scheduler import Scheduler
-from onward.workflow import relaunch
-from onward.workflow.problems import Refused, quoted
+from onward.workflow import access, relaunch
+from onward.workflow.problems import quoted
 
 
 def main(arguments: list[str]) -> int:
@@ -21,26 +18,15 @@ def main(arguments: list[str]) -> int:
 
 
 def run(options: argparse.Namespace) -> int:
-    if options.keep_succeeded and options.start == "first":
-        raise Refused("--from first runs everything again, so it cannot go with --keep-succeeded")
+    actor, from_failed = access.as_admin(plain.username()), options.start == "failed"
     with recovery.open_scheduler() as scheduler:
-        try:
-            submission = _prepare(scheduler, options)
-        except Refused as refusal:
-            first, *others = refusal.args
-            raise Refused(f"cannot relaunch job {options.id}: {first}", *others) from None
+        submission, warnings = relaunching.prepare(
+            scheduler.store, options.id, actor, from_failed, options.keep_succeeded
+        )
+        command.tell(warnings)
         carried, later = relaunch.forecast(submission.plan)
         fate = "Carried if reached" if options.keep_succeeded else "Succeeded before, but may run again"
         for heading, names in ("To be carried", carried), (fate, later):
             if names:
                 print(f"{heading}: {quoted(names)}", file=sys.stderr if options.json else sys.stdout)
         return running.run(scheduler, submission, None, options.json)
-
-
-def _prepare(scheduler: Scheduler, options: argparse.Namespace) -> Submission:
-    prior, from_failed = relaunching.read_prior(scheduler.store, options.id), options.start == "failed"
-    if prior.job.sliced:
-        return asyncio.run(relaunching.of_slices(prior, plain.username(), scheduler.store.seal, from_failed))
-    submission, warnings = relaunching.of_workflow(prior, plain.username(), from_failed, options.keep_succeeded)
-    command.tell(warnings)
-    return submission

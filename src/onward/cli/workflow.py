@@ -10,8 +10,9 @@ from typing import Any
 from msgspec import to_builtins
 
 from onward.cli.shared import command, keyboard, launch_options, questions, text
-from onward.jobs import launch, project
+from onward.jobs import launch
 from onward.jobs.processes.spawn import spawn
+from onward.jobs.project import Checkouts
 from onward.workflow import answers, files, preview, settings
 from onward.workflow.catalog import Catalog
 from onward.workflow.formats.workflows import Definition
@@ -106,7 +107,7 @@ def _selected(references: list[str]) -> tuple[Catalog, list[Definition], list[Pr
     """Return the named workflows, or all, with the problems of their files and forms."""
     folder = Path.cwd()
     named = [files.label(folder, Path(each)) for each in references if os.path.isfile(each)]
-    catalog = project.load(folder, named, {})
+    catalog = Checkouts(folder).catalog(named)
     by_name = [catalog.launchable(each) for each in references if not os.path.isfile(each)]
     chosen = [each for each in catalog.definitions if not references or each.workflow.file in named]
     forms = [

@@ -1,24 +1,97 @@
 """Opens the database and brings its schema up to date."""
 
-import os
+import hashlib
 import sqlite3
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
+from onward.home import database_url
 from onward.jobs import home, tables
 from onward.workflow.problems import Refused
 
 BUSY_SECONDS = 120
+POOL = {"pool_size": 5, "max_overflow": 15}
+# A frozen process must not keep a tree of jobs locked, and a cut-off one must notice before its leases end.
+POSTGRESQL = {"connect_timeout": 3, "tcp_user_timeout": 8000, "keepalives_idle": 5, "keepalives_interval": 2}
+IDLE_IN_TRANSACTION = "8s"
+
+
+def is_shared() -> bool:
+    return database_url() is not None
+
+
+def describe() -> str:
+    """The URL may hold a password."""
+    return "the database of ONWARD_DATABASE" if is_shared() else f"the database in {home.folder()}"
+
+
+def read_only() -> dict[str, Any]:
+    """Return the options of a transaction that only reads, and sees one state throughout."""
+    return {"isolation_level": "REPEATABLE READ"} if is_shared() else {"read_only": True}
 
 
 def connect() -> sa.Engine:
+    return _postgresql() if is_shared() else _sqlite()
+
+
+def lock(connection: sa.Connection, name: str) -> None:
+    key = int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8], signed=True)
+    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.literal(key, sa.BigInteger))))
+
+
+def insert(connection: sa.Connection, table: sa.Table) -> Any:
+    """Return an INSERT that can say what happens on a conflict."""
+    return getattr(sa.dialects, connection.dialect.name).insert(table)
+
+
+def postgresql_options() -> dict[str, Any]:
+    import psycopg
+
+    url = database_url() or ""
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise Refused("ONWARD_DATABASE must start with postgresql://. Leave it unset for SQLite")
+    try:
+        return POSTGRESQL | psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.Error:
+        raise Refused("cannot read the URL in ONWARD_DATABASE") from None
+
+
+def _postgresql() -> sa.Engine:
+    import psycopg
+
+    from onward.jobs.workers import queue
+
+    options = postgresql_options()
+
+    def open_connection() -> psycopg.Connection[Any]:
+        connection = psycopg.connect(**options)
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_IN_TRANSACTION}'")
+        connection.commit()
+        return connection
+
+    engine = sa.create_engine(
+        "postgresql+psycopg://", creator=open_connection, pool_pre_ping=True, hide_parameters=True, **POOL
+    )
+    with engine.begin() as connection:
+        if _revision(connection) == tables.REVISION:
+            return engine
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        lock(connection, "schema")
+        upgrade(connection)
+        queue.install(connection)
+    return engine
+
+
+def _sqlite() -> sa.Engine:
     """Return an engine whose transactions take the write lock at once, unless opened with `read_only`."""
-    if os.environ.get("ONWARD_DATABASE"):
-        raise Refused("ONWARD_DATABASE is set, but this version keeps jobs only in SQLite, in ONWARD_HOME")
     path = home.folder() / "onward.db"
     engine = sa.create_engine(
-        sa.URL.create("sqlite", database=str(path)), connect_args={"timeout": BUSY_SECONDS, "isolation_level": None}
+        sa.URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
+        hide_parameters=True,
+        **POOL,
     )
 
     @sa.event.listens_for(engine, "connect")
@@ -58,4 +131,4 @@ def upgrade(connection: sa.Connection) -> None:
     try:
         command.upgrade(settings, "head")
     except util.CommandError:
-        raise Refused(f"a newer Onward wrote the database in {home.folder()}. Upgrade Onward") from None
+        raise Refused(f"a newer Onward wrote {describe()}. Upgrade Onward") from None

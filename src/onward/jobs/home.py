@@ -1,13 +1,26 @@
 """The files that jobs keep in ONWARD_HOME beside the database, and the locks on them."""
 
 import fcntl
+import hashlib
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from onward.home import onward_home
+
+WORKERS = "workers"
+"""The owner of every job in PostgreSQL."""
+
+
+def server_of(project: str) -> str:
+    """Return the owner of the jobs that a project's server runs. Unlike a command's, it outlasts the process."""
+    return f"server-{hashlib.sha256(os.fsencode(project)).hexdigest()[:24]}"
+
+
+def is_server(owner: str) -> bool:
+    return owner.startswith("server-")
 
 
 def folder(name: str = "") -> Path:
@@ -41,18 +54,26 @@ def locked(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def ownership() -> Iterator[str]:
+def ownership(owner: str = "") -> Iterator[str]:
     """Yield a name under which to own jobs. Its lock goes with this process, however that ends."""
-    owner = uuid.uuid4().hex
-    with (folder("owners") / owner).open("wb") as file:
-        # Unlike flock, this lock is not inherited, so a fork that lingers cannot keep a dead owner alive.
-        fcntl.lockf(file, fcntl.LOCK_EX)
+    owner = owner or os.urandom(16).hex()
+    with _owner_lock(owner) as file:
         _owned.add(owner)
         try:
             yield owner
         finally:
             _owned.remove(owner)
             Path(file.name).unlink(missing_ok=True)
+
+
+def _owner_lock(owner: str) -> BinaryIO:
+    while True:
+        file = (folder("owners") / owner).open("wb")
+        # Unlike flock, this lock is not inherited, so a fork that lingers cannot keep a dead owner alive.
+        fcntl.lockf(file, fcntl.LOCK_EX)
+        if os.fstat(file.fileno()).st_nlink:
+            return file
+        file.close()  # `is_alive` found it before it was locked, and removed it.
 
 
 def is_alive(owner: str) -> bool:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.jobs import repositories
+from onward.jobs import environment, repositories
 from onward.jobs.model import Submission
 from onward.jobs.project import Checkouts
-from onward.workflow import answers, files, targets
+from onward.workflow import access, answers, files, targets
 from onward.workflow.catalog import Catalog
 from onward.workflow.formats.workflows import Definition
 from onward.workflow.model import Form, Launch, Library, Settings, Workflow
@@ -34,7 +34,7 @@ def choose(folder: Path, reference: str, name: str | None, launched: Settings, *
     """Find the workflow or form that FILE_OR_NAME stands for."""
     named = (files.label(folder, Path(reference)),) if os.path.isfile(folder / reference) else ()
     checkouts = Checkouts(folder, fetch=fetch)
-    catalog = files.read_catalog(folder, named, checkouts.folder)
+    catalog = checkouts.catalog(named)
     definition, form = catalog.in_file(named[0], name) if named else catalog.launchable(name or reference)
     return checked(catalog, definition, form, launched, named, checkouts)
 
@@ -47,21 +47,14 @@ def checked(
     named: tuple[str, ...],
     checkouts: Checkouts,
 ) -> Choice:
-    launched = _with_credentials(launched, form)
     problems = catalog.problems_around(definition, form) + catalog.problems(definition, launched)
     if errors(problems):
         raise Refused(*problems)
     return Choice(definition.workflow, form, catalog.library(definition), named, checkouts, list(problems))
 
 
-def _with_credentials(launched: Settings, form: Form | None) -> Settings:
-    return replace(launched, credentials=tuple(form.credentials.values())) if form else launched
-
-
 def prepare(choice: Choice, given: Launch) -> Submission:
-    launch = replace(
-        given, files=choice.files, form=choice.form, settings=_with_credentials(given.settings, choice.form)
-    )
+    launch = replace(given, files=choice.files, form=choice.form)
     plan = Plan(
         choice.workflow, answers.answered(launch, choice.workflow), targets.digest(choice.workflow, choice.library)
     )
@@ -73,4 +66,12 @@ def prepare(choice: Choice, given: Launch) -> Submission:
                 choice.checkouts.folder(repository, ref)
     folder = choice.checkouts.project
     own_commit = {"project": commit} if (commit := repositories.project_commit(folder)) else {}
-    return Submission(str(folder), plan, choice.library, choice.checkouts.commits | own_commit)
+    return Submission(
+        str(folder),
+        plan,
+        choice.library,
+        choice.checkouts.commits | own_commit,
+        access=access.of_launch(choice.workflow, choice.form),
+        credentials=choice.form.credentials if choice.form else {},
+        url=environment.public_url(),
+    )

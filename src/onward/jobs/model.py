@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from onward.workflow.model import Kind, Library, Node, Settings, Status, Variables
+from onward.workflow.model import Access, Kind, Library, Node, Settings, Status, Variables
 from onward.workflow.progress import Plan
 
 
@@ -13,7 +13,7 @@ class Stop(StrEnum):
 
     CANCEL = "cancel"
     TIMEOUT = "timeout"
-    LOST = "lost"  # The command that ran it is gone.
+    LOST = "lost"  # The command or worker that ran it is gone.
 
 
 class Job(Struct, frozen=True):
@@ -31,6 +31,9 @@ class Job(Struct, frozen=True):
     project: str
     username: str
     owner: str
+    audience: str
+    launch_type: str
+    queue: str | None
     status: Status
     queued: bool
     stop: Stop | None
@@ -70,6 +73,34 @@ class Submission(Struct, frozen=True):
     relaunch_of: int | None = None
     sliced: Order | None = None
     """What each slice runs, when a sliced job is relaunched on its own."""
+    access: Access = Access()
+    credentials: dict[str, str] = {}
+    launch_type: str = "manual"
+    url: str = ""
+    """Where people reach the server."""
+
+
+class Tree(Struct, frozen=True):
+    """What all jobs under one root share. It is small, since each of them reads it."""
+
+    library: Library
+    """Without its workflows."""
+    files: tuple[str, ...]
+    pulled: frozenset[str | None]
+    access: Access
+    credentials: dict[str, str]
+    """The form's, by variable."""
+    url: str
+    snapshot: str | None
+
+
+class Remote(Struct, frozen=True):
+    """A job on a runner, and how far its output has been read."""
+
+    id: int
+    type: str
+    counter: int = 0
+    children_read: tuple[int, ...] = ()
 
 
 class Result(Struct, frozen=True):
@@ -78,6 +109,8 @@ class Result(Struct, frozen=True):
     artifacts: Variables = {}
     secrets: tuple[str, ...] = ()
     missing_target: bool = False
+    may_be_running: bool = False
+    """A runner may still be at work on it, so that a retry could run it twice."""
     timed_out: bool = False
     reply: str = ""
     """What a process was asked for: a commit, a number of hosts, a rendered text."""

@@ -4,14 +4,19 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from onward.jobs import repositories
+from onward.jobs.credentials import Credential
 from onward.jobs.repositories import Mirror
 from onward.workflow import files, targets
 from onward.workflow.catalog import Catalog
 from onward.workflow.formats.workflows import Definition
 from onward.workflow.model import Repository, Settings
 from onward.workflow.problems import Problem, Refused, errors
+
+if TYPE_CHECKING:
+    from onward.jobs.store import Store
 
 
 def has(*folders: Path) -> targets.Exists:
@@ -25,20 +30,38 @@ class Checkouts:
     project: Path
     commits: dict[str, str] = field(default_factory=dict)
     fetch: bool = False
+    jobs: "Store | None" = None
     _fetched: set[str] = field(default_factory=set)
+    _credentials: dict[str, Credential | None] = field(default_factory=dict)
+
+    def catalog(
+        self, named: Sequence[str], copy: Path | None = None, drafts: Mapping[str, bytes] | None = None
+    ) -> Catalog:
+        """Read the files of the project, or of a copy of it, and of its repositories."""
+        return files.read_catalog(
+            copy or self.project, named, self.folder, lambda name: bool(self.credential(name)), drafts
+        )
+
+    def credential(self, name: str) -> Credential | None:
+        from onward.jobs.keyring import Keyring  # Checking a project that names no credential needs no store.
+
+        if name not in self._credentials:
+            self._credentials[name] = Keyring(self.jobs).find(name)
+        return self._credentials[name]
+
+    def mirror(self, repository: Repository) -> Mirror:
+        credential = self.credential(repository.credential) if repository.credential else None
+        if repository.credential and credential is None:
+            raise Refused(f'the repository "{repository.name}" needs the credential "{repository.credential}"')
+        return Mirror(repository, self.project, credential)
 
     def folder(self, repository: Repository, ref: str | None = None) -> Path:
         ref = ref or repository.branch
-        mirror, key = Mirror(repository, self.project), repositories.pin_key(repository, ref)
+        mirror, key = self.mirror(repository), repositories.pin_key(repository, ref)
         fetch = self.fetch and repository.name not in self._fetched
         self.commits[key] = mirror.commit(self.commits.get(key, ref), fetch=fetch)
         self._fetched.add(repository.name)
         return mirror.folder_of(self.commits[key])
-
-
-def load(project: Path, named: Sequence[str], commits: Mapping[str, str]) -> Catalog:
-    """Read the catalog, with repositories at these commits or else as they were last fetched."""
-    return files.read_catalog(project, named, Checkouts(project, dict(commits)).folder)
 
 
 def check(catalog: Catalog, definition: Definition, launched: Settings) -> list[Problem]:

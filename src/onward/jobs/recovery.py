@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from onward.jobs import home, plain
+from onward.jobs import claims, home, output, plain, pruning
 from onward.jobs.model import Job, Result, Stop
 from onward.jobs.scheduler import Scheduler
 from onward.jobs.store import Store
@@ -16,17 +16,35 @@ def open_scheduler() -> Iterator[Scheduler]:
     with closing(Store()) as store:
         scheduler = Scheduler(store)
         recover(scheduler)
+        pruning.prune_now_and_then(store)
         yield scheduler
 
 
 def recover(scheduler: Scheduler) -> None:
-    with scheduler.store.reading() as session:
-        roots = session.unfinished_roots()
-    for root in roots:
-        if root.kind is Kind.WORKFLOW and not home.is_alive(root.owner):
-            _end_lost(scheduler, root)
+    """With PostgreSQL, lost jobs are left to workers and servers, which know whether there was just an outage."""
+    if not scheduler.store.is_shared:
+        _recover_locally(scheduler)
     for run in plain.spooled_runs():
         _adopt(scheduler.store, run)
+
+
+def reclaim_lost(scheduler: Scheduler) -> None:
+    with scheduler.store.reading() as session:
+        lost = claims.lost(session)
+    for job in lost:
+        scheduler.reclaim(job, _left_behind(scheduler.store, job))
+
+
+def _recover_locally(scheduler: Scheduler) -> None:
+    with scheduler.store.reading() as session:
+        roots = [root for root in session.unfinished_roots() if root.kind is Kind.WORKFLOW]
+    for root in roots:
+        if not home.is_server(root.owner) and not home.is_alive(root.owner):
+            if home.is_alive(server := home.server_of(root.project)):
+                scheduler.hand_over(root, server)
+            else:
+                _end_lost(scheduler, root)
+    reclaim_lost(scheduler)
 
 
 def _end_lost(scheduler: Scheduler, root: Job) -> None:
@@ -36,21 +54,20 @@ def _end_lost(scheduler: Scheduler, root: Job) -> None:
     for job, result in results:
         if result.status is Status.SUCCESSFUL:
             scheduler.finish(job, result)
-    scheduler.stop(root, Stop.LOST)
-    for job, result in results:
-        scheduler.finish(job, result)
+    scheduler.abandon(root, {job.id: result for job, result in results})
 
 
 def _left_behind(store: Store, job: Job) -> Result:
     try:
         return store.seal.open(home.spool(job.id, "result").read_bytes(), Result)
     except FileNotFoundError:
-        return Result(Status.ERROR)
+        return Result(*STOPPED[Stop.LOST])
 
 
 def _adopt(store: Store, run: plain.Run) -> None:
     """Copy a plain playbook run into the store, as far as it has come."""
     with store.writing() as session:
+        session.lock(run.owner)
         # Asked in this order, a run that has no exit code and no process was really lost.
         alive = home.is_alive(run.owner)
         if (latest := plain.read(run.owner)) is None:
@@ -67,7 +84,7 @@ def _adopt(store: Store, run: plain.Run) -> None:
         )
         ended = latest.exit_code is not None or not alive
         if job.status in UNFINISHED:
-            job = session.copy_spool(job, run.owner, to_the_end=ended)
+            job = output.copy_spool(session, job, run.owner, to_the_end=ended)
             if ended:
                 status, explanation = _plain_outcome(latest.exit_code)
                 session.update(job, status=status, explanation=explanation, finished=latest.finished or run.started)

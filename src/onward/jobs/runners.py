@@ -1,161 +1,233 @@
 """Does the work of one claimed job, by its kind, and reports to the scheduler."""
 
-import asyncio
-import os
+import logging
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.jobs import home, project, recovery, repositories, store
-from onward.jobs.model import Job, Order, Result
-from onward.jobs.processes.actions import CheckOut, CountHosts, RenderContext, RunPlaybook
+from onward.jobs import credentials, home, project, repositories, snapshots, store
+from onward.jobs.arguments import inventory_argument, login_of, playbook_arguments
+from onward.jobs.claims import Worker
+from onward.jobs.credentials import Credential
+from onward.jobs.keyring import Keyring
+from onward.jobs.model import Job, Order, Result, Tree
+from onward.jobs.patience import patiently
+from onward.jobs.processes.actions import Action, CheckOut, CountHosts, RenderContext, RunPlaybook
 from onward.jobs.processes.client import Brake, Processes
+from onward.jobs.project import Checkouts
 from onward.jobs.scheduler import Scheduler, source_of
 from onward.workflow import answers, settings, slices, targets, variables
-from onward.workflow.model import Kind, Launch, Library, Status
+from onward.workflow.model import Kind, Launch, Library, Status, Variables
 from onward.workflow.problems import Refused
 from onward.workflow.progress import Plan
 
-TURN_POLL_SECONDS = 0.2
+log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
 class Runners:
-    """Runs the jobs of one tree."""
-
-    def __init__(self, scheduler: Scheduler, processes: Processes, root: Job) -> None:
-        self._scheduler, self._processes = scheduler, processes
-        self._project = Path(root.project)
-        with scheduler.store.reading() as session:
-            self._library = session.get(root.id, store.LIBRARY)
-            plan = session.get(root.id, store.PLAN)
-        self._files = plan.launch.files
-        self._pulled = targets.pulled(plan.workflow, self._library)
+    scheduler: Scheduler
+    processes: Processes
+    worker: Worker
 
     async def run(self, job: Job, brake: Brake) -> None:
         try:
-            result = await self._result(job, brake)
+            result = await (await self._assignment(job, brake)).result()
         except (Refused, OSError) as error:
             result = Result(Status.ERROR, f"The job could not start: {error}")
+        except Exception as error:  # A fault of ours must end the job, and not leave its workflow hanging.
+            log.exception("Job %d met an unexpected error.", job.id)
+            result = Result(Status.ERROR, f"Onward met an unexpected {type(error).__name__}. Its log has the details.")
         if result:
-            self._scheduler.finish(job, result)
+            await patiently(self.scheduler.finish, job, result)
 
-    async def _result(self, job: Job, brake: Brake) -> Result | None:
-        """Return None if the job goes on without a process, as a workflow or an approval does."""
-        if job.parent_id is None:
-            await self._begin(job)
-            return None
-        with self._scheduler.store.reading() as session:
-            order = session.get(job.id, store.ORDER)
-        if job.kind is Kind.WORKFLOW:
-            await self._refresh(job, order)
-        if lacking := _lacking(
-            list(targets.lacks(order.node, order.settings, self._library, project.has(self._project)))
-        ):
+    async def _assignment(self, job: Job, brake: Brake) -> "Assignment":
+        jobs = self.scheduler.store
+        order = await patiently(jobs.part, job.id, store.ORDER)
+        tree = await patiently(jobs.part, job.root_id, store.TREE)
+        folder = (
+            await patiently(snapshots.unpacked, jobs, tree.snapshot, in_thread=True)
+            if tree.snapshot
+            else Path(job.project)
+        )
+        return Assignment(self, job, order, tree, folder, brake)
+
+
+class Assignment:
+    def __init__(self, runners: Runners, job: Job, order: Order, tree: Tree, folder: Path, brake: Brake) -> None:
+        self._runners, self._scheduler, self._store = runners, runners.scheduler, runners.scheduler.store
+        self._job, self._order, self._tree, self._folder, self._brake = job, order, tree, folder, brake
+        self._library = tree.library
+        self._credentials: dict[str, Credential] = {}
+
+    async def result(self) -> Result | None:
+        """Return None if the job goes on without us, as a workflow or an approval does."""
+        node, given = self._order.node, self._order.settings
+        if self._job.kind is Kind.WORKFLOW:
+            await self._read_nested()
+        lacks = list(targets.lacks(node, given, self._library, project.has(self._folder)))
+        if lacking := _lacking(lacks + await self._unlock()):
             return lacking
-        match job.kind:
+        match self._job.kind:
+            case Kind.PLAYBOOK if given.runner:
+                return await self._remote(given.runner)
             case Kind.PLAYBOOK:
-                return await self._playbook(job, order, brake)
+                return await self._playbook()
             case Kind.PULL:
-                return await self._check_out(job, order, brake)
+                return await self._check_out()
             case Kind.WORKFLOW:
-                await self._nest(job, order)
+                await self._nest()
             case Kind.APPROVAL:
-                await self._render_context(job, order, brake)
+                await self._render_context()
             case _:
                 return Result(Status.SUCCESSFUL, "There is nothing to update: every job reads its inventory afresh.")
         return None
 
-    async def _playbook(self, job: Job, order: Order, brake: Brake) -> Result | None:
-        root = self._project
+    async def _unlock(self) -> list[targets.Lack]:
+        """Read the job's credentials, and have their secrets masked before anything can print them."""
+        names = targets.stored_credentials(self._order.node, self._order.settings, self._library)
+        if self._job.kind is Kind.PLAYBOOK:
+            names += self._tree.credentials.values()
+        for name in names:
+            if credential := await patiently(Keyring(self._store).find, name):
+                self._credentials[name] = credential
+        if secrets := {secret for each in self._credentials.values() for secret in each.secrets}:
+            await patiently(self._scheduler.add_secrets, self._job, secrets)
+        return list(targets.lacking_credentials(names, self._credentials.__contains__))
+
+    def _variables(self, own: tuple[str, ...]) -> Variables:
+        """A credential comes last, so that no answer or artifact can stand in for it."""
+        job, order = self._job, self._order
+        names = self._tree.credentials | {name: name for name in own}
+        return (
+            order.variables
+            | variables.about_job(job.id, order.workflow_job, order.workflow_name, job.username)
+            | credentials.as_variables(
+                {key: self._credentials[name] for key, name in names.items()}, order.settings.vaults
+            )
+        )
+
+    async def _playbook(self) -> Result | None:
+        job, order, root = self._job, self._order, self._folder
         if revision := targets.revision(order.node, order.settings, self._library):
-            checked_out = await self._check_out(job, order, brake)
+            checked_out = await self._check_out()
             if checked_out.status is not Status.SUCCESSFUL:
                 return replace(checked_out, status=Status.ERROR)
-            root = repositories.Mirror(revision[0], self._project).folder_of(checked_out.reply)
+            root = repositories.Mirror(revision[0], Path(job.project)).folder_of(checked_out.reply)
             lacks = targets.lacking_playbook(order.node, project.has(root))
             if lacking := _lacking(
-                [*lacks, *targets.lacking_inventory(order.settings, self._library, project.has(self._project, root))]
+                [*lacks, *targets.lacking_inventory(order.settings, self._library, project.has(self._folder, root))]
             ):
                 return lacking
-        inventory = inventory_argument(order, self._library, self._project)
+        inventory = inventory_argument(order, self._library, self._folder)
+        login = login_of(order, self._tree, self._credentials)
         if order.slice is None and (order.settings.job_slice_count or 1) > 1:
-            counted = await self._processes.run(job.id, root, CountHosts(inventory), brake)
+            counted = await self._perform(root, CountHosts(inventory, login))
             if counted.status is not Status.SUCCESSFUL:
                 return counted
             if (count := slices.count(order.settings, int(counted.reply))) > 1:
-                self._scheduler.split(job, Plan(slices.workflow(job.name, count), Launch(job.username)))
+                await patiently(
+                    self._scheduler.split, job, Plan(slices.workflow(job.name, count), Launch(job.username))
+                )
+                home.clear_spool(job.id)
                 return None
-        given = order.variables | variables.about_job(job.id, order.workflow_job, order.workflow_name, job.username)
-        secrets = sorted(self._secrets(job) | variables.secrets_in(given))
-        arguments = playbook_arguments(order, inventory)
-        action = RunPlaybook(arguments, given, secrets, order.slice, str(home.spool(job.id, "yml")))
-        return await self._processes.run(job.id, root, action, brake, decisive=True)
+        given = self._variables(order.settings.credentials)
+        secrets = sorted(await self._secrets() | variables.secrets_in(given))
+        arguments = playbook_arguments(order, inventory, login)
+        action = RunPlaybook(arguments, given, secrets, order.slice, str(home.spool(job.id, "yml")), login)
+        return await self._perform(root, action, decisive=True)
 
-    async def _check_out(self, job: Job, order: Order, brake: Brake) -> Result:
-        """Pull, or get the files of the commit that this tree of jobs is at."""
-        revision = targets.revision(order.node, order.settings, self._library)
-        assert revision
-        repository, ref = revision
-        key, is_pull = repositories.pin_key(repository, ref), job.kind is Kind.PULL
-        pinned = None if is_pull else self._commits(job).get(key)
-        fetch = is_pull or not (pinned or repository.name in self._pulled)
-        result = await self._processes.run(job.id, self._project, CheckOut(repository, pinned or ref, fetch), brake)
-        if result.status is Status.SUCCESSFUL:
-            self._scheduler.pin(job, repository.name, key, result.reply)
+    async def _remote(self, name: str) -> Result | None:
+        from onward.jobs.remote import following
+
+        runner, brake = self._library.runners[name], self._brake
+        place = following.Place(runner, self._credentials[runner.credential], self._folder)
+        result = await following.run(self._scheduler, self._job, self._order, self._variables(()), place, brake)
+        if result is None:
+            await patiently(self._scheduler.give_back, self._job, self._runners.worker)
         return result
 
-    async def _refresh(self, job: Job, order: Order) -> None:
-        """Read the files again for a nested workflow that a pull may have brought or changed."""
-        name = order.node.target or ""
-        known = self._library.workflows.get(name)
-        if not name or (known and not known.repository):
-            return
-        catalog = await asyncio.to_thread(project.load, self._project, self._files, self._commits(job))
-        if not catalog.matching(name):
-            current = {other: each for other, each in self._library.workflows.items() if other != name}
-            self._library = replace(self._library, workflows=current)
-            return
-        definition = catalog.one(name)
-        project.check(catalog, definition, settings.for_nested(order.settings))
-        fresh = catalog.library(definition)
-        self._library = Library(
-            fresh.workflows | self._library.workflows | {name: definition.workflow},
-            fresh.inventories | self._library.inventories,
-            fresh.repositories | self._library.repositories,
+    async def _check_out(self) -> Result:
+        """Pull, or get the files of the commit that this tree of jobs is at."""
+        revision = targets.revision(self._order.node, self._order.settings, self._library)
+        assert revision
+        repository, ref = revision
+        key, is_pull = repositories.pin_key(repository, ref), self._job.kind is Kind.PULL
+        pinned = None if is_pull else (await self._commits()).get(key)
+        # A worker's mirror knows nothing of a pull on another worker.
+        is_current = repository.name in self._tree.pulled and not self._store.is_shared
+        credential = self._credentials.get(repository.credential or "")
+        action = CheckOut(
+            repository, self._job.project, pinned or ref, is_pull or not (pinned or is_current), credential
         )
+        result = await self._perform(self._folder, action)
+        if result.status is Status.SUCCESSFUL:
+            await patiently(self._scheduler.pin, self._job, repository.name, key, result.reply)
+        return result
 
-    async def _nest(self, job: Job, order: Order) -> None:
-        workflow = self._library.workflows[job.name]
-        given = Launch(job.username, self._files, nested=True, answers=order.variables)
-        launch = answers.answered(replace(given, settings=settings.for_nested(order.settings)), workflow)
+    async def _read_nested(self) -> None:
+        """Take a nested workflow as it was at the launch, unless a pull may have brought or changed it."""
+        name = self._order.node.target or ""
+        nested = await patiently(self._store.part, self._job.root_id, store.NESTED)
+        if name and not (name in nested and not nested[name].repository):
+            checkouts = Checkouts(Path(self._job.project), await self._commits(), jobs=self._store)
+            catalog = await patiently(checkouts.catalog, self._tree.files, self._folder, in_thread=True)
+            nested.pop(name, None)
+            if catalog.matching(name):
+                definition = catalog.one(name)
+                project.check(catalog, definition, settings.for_nested(self._order.settings))
+                fresh = catalog.library(definition)
+                nested = fresh.workflows | nested | {name: definition.workflow}
+                await patiently(self._add_to_library, fresh)
+        self._library = replace(self._library, workflows=nested)
+
+    def _add_to_library(self, fresh: Library) -> None:
+        """What the launch copied stays as it was."""
+        root = self._job.root_id
+        with self._store.writing(root) as session:
+            tree = session.get(root, store.TREE)
+            library = replace(
+                tree.library,
+                inventories=fresh.inventories | tree.library.inventories,
+                repositories=fresh.repositories | tree.library.repositories,
+            )
+            session.put(root, store.TREE, replace(tree, library=library))
+            session.put(root, store.NESTED, fresh.workflows | session.get(root, store.NESTED))
+
+    async def _nest(self) -> None:
+        job, workflow = self._job, self._library.workflows[self._job.name]
+        given = Launch(job.username, self._tree.files, nested=True, answers=self._order.variables)
+        launch = answers.answered(replace(given, settings=settings.for_nested(self._order.settings)), workflow)
         plan = Plan(workflow, launch, targets.digest(workflow, self._library))
-        with self._scheduler.store.reading() as session:
-            above = session.ancestors(job)
-        if source_of(job, plan) in [each.source for each in above]:
-            chain = " -> ".join([*(each.name for each in above), job.name])
+        await patiently(self._refuse_recursion, plan)
+        await patiently(self._scheduler.nest, job, plan)
+
+    def _refuse_recursion(self, plan: Plan) -> None:
+        with self._store.reading() as session:
+            above = session.ancestors(self._job)
+        if source_of(self._job, plan) in [each.source for each in above]:
+            chain = " -> ".join([*(each.name for each in above), self._job.name])
             raise Refused(f"the workflow reaches itself through nested nodes: {chain}")
-        self._scheduler.nest(job, plan)
-        await self._begin(job)
 
-    async def _begin(self, job: Job) -> None:
-        while not self._scheduler.begin(job):
-            await asyncio.sleep(TURN_POLL_SECONDS)
-            recovery.recover(self._scheduler)  # The run that we wait for may have been killed.
-
-    async def _render_context(self, job: Job, order: Order, brake: Brake) -> None:
-        action = RenderContext(
-            order.node.approval.context_template or "", variables.shown(order.variables, self._secrets(job))
+    async def _render_context(self) -> None:
+        shown = variables.shown(self._order.variables, await self._secrets())
+        rendered = await self._perform(
+            self._folder, RenderContext(self._order.node.approval.context_template or "", shown)
         )
-        self._scheduler.add_context(job, (await self._processes.run(job.id, self._project, action, brake)).reply)
-        home.clear_spool(job.id)
+        await patiently(self._scheduler.add_context, self._job, rendered.reply)
+        home.clear_spool(self._job.id)
 
-    def _secrets(self, job: Job) -> set[str]:
-        with self._scheduler.store.reading() as session:
-            return session.get(job.root_id, store.SECRETS)
+    async def _perform(self, root: Path, action: Action, *, decisive: bool = False) -> Result:
+        return await self._runners.processes.run(
+            self._job.id, root, self._folder, action, self._brake, decisive=decisive
+        )
 
-    def _commits(self, job: Job) -> dict[str, str]:
-        with self._scheduler.store.reading() as session:
-            return session.get(job.root_id, store.COMMITS)
+    async def _secrets(self) -> set[str]:
+        return await patiently(self._store.part, self._job.root_id, store.SECRETS)
+
+    async def _commits(self) -> dict[str, str]:
+        return await patiently(self._store.part, self._job.root_id, store.COMMITS)
 
 
 def _lacking(lacks: list[targets.Lack]) -> Result | None:
@@ -163,34 +235,3 @@ def _lacking(lacks: list[targets.Lack]) -> Result | None:
         return None
     explanation = f"The job could not start: {'; '.join(lack.message for lack in lacks)}."
     return Result(Status.ERROR, explanation, missing_target=any(lack.is_target for lack in lacks))
-
-
-def inventory_argument(order: Order, library: Library, folder: Path) -> str | None:
-    """A path starts in the project folder, or failing that where the playbook runs."""
-    source = targets.inventory_source(order.settings, library)
-    return str(folder / source) if source and os.path.exists(folder / source) else source
-
-
-def playbook_arguments(order: Order, inventory: str | None) -> list[str]:
-    """Values are joined to their options, so that none can pass for an option itself."""
-    given, template = order.settings, order.node.template
-    values = {
-        "inventory": inventory,
-        "limit": given.limit,
-        "tags": given.job_tags,
-        "skip-tags": given.skip_tags,
-        "forks": given.forks,
-        "start-at-task": template and template.start_at_task,
-    }
-    switches = {
-        "--check": given.job_type == "check",
-        "--diff": given.diff_mode,
-        "--become": template and template.become,
-        "--force-handlers": template and template.force_handlers,
-        "-" + "v" * (given.verbosity or 0): given.verbosity,
-    }
-    return [
-        *(f"--{option}={value}" for option, value in values.items() if value),
-        *(switch for switch, is_on in switches.items() if is_on),
-        os.path.join(".", order.node.playbook or ""),
-    ]

@@ -40,13 +40,19 @@ class Seal:
             raise Refused(f"{path} does not hold a key. Restore it from a backup") from None
 
     def close(self, value: Any) -> bytes:
-        return self._cipher.encrypt(to_json(value))
+        return self.encrypt(to_json(value))
 
     def open[T](self, sealed: bytes, kind: type[T]) -> T:
+        return from_json(self.decrypt(sealed), kind)
+
+    def encrypt(self, content: bytes) -> bytes:
+        return self._cipher.encrypt(content)
+
+    def decrypt(self, sealed: bytes) -> bytes:
         try:
-            return from_json(self._cipher.decrypt(sealed), kind)
+            return self._cipher.decrypt(sealed)
         except InvalidToken:
-            raise Refused(f"cannot decrypt the job's data: {self.path} is not the key that stored it") from None
+            raise Refused(f"cannot decrypt the stored data: {self.path} is not the key that stored it") from None
 
     def _create(self) -> None:
         draft = self.path.with_name(f"{self.path.name}.draft")

@@ -6,12 +6,12 @@ and not on the stack, since nesting has no limit.
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from msgspec.structs import replace
 
-from onward.jobs import store
+from onward.jobs import claims, notices, output, store
 from onward.jobs.model import Job, Order, Result, Stop
 from onward.jobs.store import Session
 from onward.workflow import rules, settings, variables
@@ -20,19 +20,24 @@ from onward.workflow.problems import quoted
 from onward.workflow.progress import Basis, NodeRun, Progress
 
 type Graphs = dict[int, tuple[int, Progress]]
-"""Workflow jobs in memory, each good for as long as its sequence number is still the stored one."""
+"""Workflow jobs in memory, each with the sequence number up to which it knows what is stored."""
+
+DEFAULT_QUEUE = "default"
 
 STOPPED = {
     Stop.CANCEL: (Status.CANCELED, "The job was canceled."),
     Stop.TIMEOUT: (Status.FAILED, "The job timed out and was stopped."),
-    Stop.LOST: (Status.ERROR, "The command that ran the job was lost."),
+    Stop.LOST: (Status.ERROR, "The process that ran the job was lost."),
 }
 
 
 class Transition:
-    def __init__(self, session: Session, graphs: Graphs) -> None:
+    def __init__(self, session: Session, cached: Graphs) -> None:
         self.session = session
-        self._graphs = graphs
+        self.queued: list[Job] = []
+        self.graphs: Graphs = {}
+        """Taken out of `cached`, to which they may go back only if the transaction commits."""
+        self._cached = cached
         self._consequences: deque[Callable[[], None]] = deque()
 
     def settle(self) -> None:
@@ -43,12 +48,16 @@ class Transition:
         now = time.time()
         due = now + timeout if timeout else None
         job = self.session.update(job, status=Status.RUNNING, queued=False, started=job.started or now, due=due)
-        if job.parent_id and job.node:
-            parent, progress = self._graph(job.parent_id)
-            progress.record(job.node, progress.runs[job.node])  # Tells those who follow the parent.
-            self._save(parent, progress)
+        self.touch(job)
         if job.kind is Kind.WORKFLOW:
             self._advance(*self._graph(job.id))
+
+    def touch(self, job: Job) -> None:
+        """Tell those who follow a job's workflow that its node has news."""
+        if job.parent_id and job.node:
+            parent, progress = self._graph(job.parent_id)
+            progress.record(job.node, progress.runs[job.node])
+            self._save(parent, progress)
 
     def end(self, job_id: int, result: Result) -> None:
         """End a job, unless something else already has."""
@@ -59,15 +68,23 @@ class Transition:
         if job.stop and (job.kind is Kind.WORKFLOW or result.status is not Status.SUCCESSFUL):
             status, explanation = STOPPED[job.stop]
             result = replace(result, status=status, explanation=explanation, timed_out=job.stop is Stop.TIMEOUT)
-        job = self.session.copy_spool(job, job.id, to_the_end=True)
-        outcome = {"status": result.status, "explanation": result.explanation, "timed_out": result.timed_out}
-        job = self.session.update(job, **outcome, finished=time.time(), queued=False, due=None)
-        self._graphs.pop(job.id, None)
         if result.artifacts:
             self.session.put(job.id, store.ARTIFACTS, result.artifacts)
         self.add_secrets(job.root_id, {*result.secrets, *variables.secrets_in(result.artifacts)})
+        if job.kind is not Kind.WORKFLOW:
+            job = output.copy_spool(self.session, job, job.id, to_the_end=True)
+        claims.release(self.session, job.id)
+        outcome = {"status": result.status, "explanation": result.explanation, "timed_out": result.timed_out}
+        job = self.session.update(job, **outcome, finished=time.time(), queued=False, due=None)
+        self.graphs.pop(job.id, None)
         if job.parent_id and job.node:
             self._end_attempt(job, job.parent_id, job.node, result)
+        else:
+            notices.announce(self.session, job, job.status)
+
+    def requeue(self, job: Job) -> None:
+        claims.release(self.session, job.id)
+        self.queued.append(self.session.update(job, queued=True))
 
     def stop(self, job_id: int, reason: Stop) -> None:
         """Stop a job and all below it. One that has a process ends only when that has."""
@@ -91,7 +108,7 @@ class Transition:
 
     def _end_attempt(self, job: Job, parent_id: int, name: str, result: Result) -> None:
         parent, progress = self._graph(parent_id)
-        if result.status is not Status.SUCCESSFUL and not parent.stop:
+        if result.status is not Status.SUCCESSFUL and not parent.stop and not result.may_be_running:
             order = self.session.get(job.id, store.ORDER)
             retries = order.settings.max_retries
             if rules.is_retried(order.node, result.status, job.attempt, retries, result.missing_target):
@@ -131,6 +148,8 @@ class Transition:
 
     def _queue(self, parent: Job, progress: Progress, order: Order, attempt: int) -> None:
         node = order.node
+        is_approval = node.kind is Kind.APPROVAL
+        approvers = self.session.get(parent.root_id, store.TREE).access.approver_roles if is_approval else ()
         job = self.session.add_job(
             root_id=parent.root_id,
             parent_id=parent.id,
@@ -141,10 +160,16 @@ class Transition:
             project=parent.project,
             username=parent.username,
             owner=parent.owner,
-            queued=node.kind is not Kind.APPROVAL or node.approval.context_template is not None,
+            audience=audience([*parent.audience.splitlines(), *approvers]),
+            launch_type="workflow",
+            queue=_queue_of(order),
+            queued=not is_approval or node.approval.context_template is not None,
         )
         self.session.put(job.id, store.ORDER, order)
-        if node.kind is Kind.APPROVAL:
+        if job.queued:
+            self.queued.append(job)
+        if is_approval:
+            notices.announce(self.session, job, notices.APPROVAL, node.approval.description)
             due = job.created + node.approval.timeout if node.approval.timeout else None
             self.session.update(job, started=job.created, due=due)
             self.session.say(job.id, f"Waiting for approval: {job.name}", node.approval.description)
@@ -152,15 +177,28 @@ class Transition:
 
     def _graph(self, job_id: int) -> tuple[Job, Progress]:
         job = self.session.job(job_id)
-        if job_id not in self._graphs or self._graphs[job_id][0] != job.sequence:
-            progress = Progress(self.session.get(job_id, store.PLAN), self.session.runs(job_id))
-            self._graphs[job_id] = job.sequence, progress
-        return job, self._graphs[job_id][1]
+        known = self.graphs.get(job_id) or self._cached.pop(job_id, None)
+        sequence, progress = known or (0, Progress(self.session.get(job_id, store.PLAN)))
+        if sequence != job.sequence:
+            progress.catch_up(self.session.runs(job_id, changed_after=sequence))
+        self.graphs[job_id] = job.sequence, progress
+        return job, progress
 
     def _save(self, job: Job, progress: Progress) -> None:
         if changed := progress.take_changes():
             job = self.session.save_runs(job, {name: progress.runs[name] for name in changed})
-            self._graphs[job.id] = job.sequence, progress
+            self.graphs[job.id] = job.sequence, progress
+
+
+def audience(roles: Iterable[str]) -> str:
+    return "\n".join(sorted(set(roles)))
+
+
+def _queue_of(order: Order) -> str | None:
+    """Any worker may do what touches no host, so that named queues need no default worker beside them."""
+    if order.node.kind is Kind.PLAYBOOK:
+        return order.settings.queue or DEFAULT_QUEUE
+    return order.settings.queue if order.node.kind is Kind.PULL else None
 
 
 def elapsed(job: Job) -> float:

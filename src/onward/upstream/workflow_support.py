@@ -1,10 +1,14 @@
 """What workflows need from ansible-core outside a playbook run."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from ansible import constants
 from ansible.cli import CLI
 from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
+from ansible.parsing.vault import VaultSecret
 from ansible.plugins.loader import init_plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 
@@ -21,3 +25,21 @@ def inventory_hosts(source: str | None) -> list[str]:
         return [str(name) for name in InventoryManager(loader, source or constants.DEFAULT_HOST_LIST).hosts]
     except AnsibleError as error:
         raise Refused(f"Cannot read the inventory: {error}") from None
+
+
+def supply_passwords(connection: str | None, become: str | None, vaults: Sequence[tuple[str, str]]) -> None:
+    """Give this process's run stored passwords, where `ansible-playbook` would take them from a file or a prompt."""
+    ask_passwords, setup_vault_secrets = CLI.ask_passwords, CLI.setup_vault_secrets
+
+    def passwords() -> tuple[str | None, str | None]:
+        configured = ask_passwords()
+        return connection or configured[0], become or configured[1]
+
+    def vault_secrets(loader: Any, *arguments: Any, **options: Any) -> Any:
+        secrets = setup_vault_secrets(loader, *arguments, **options)
+        # Changed in place, since ansible-core has already handed this list to what decrypts `!vault` values.
+        secrets.extend((vault_id, VaultSecret(password.encode())) for vault_id, password in vaults)
+        loader.set_vault_secrets(secrets)
+        return secrets
+
+    CLI.ask_passwords, CLI.setup_vault_secrets = staticmethod(passwords), staticmethod(vault_secrets)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from onward.workflow import variables
 from onward.workflow.formats.document import Unreadable
 from onward.workflow.model import Form, Launch, Question, Variable, Variables, Workflow
-from onward.workflow.problems import Refused
+from onward.workflow.problems import InvalidField, Refused
 
 CHOICE_TYPES = ("multiplechoice", "multiselect", "radio", "enum")
 NUMBER_TYPES = ("integer", "float", "number")
@@ -112,7 +112,7 @@ def valid(question: Question, answer: Any) -> Any:
 def _checked(questions: Sequence[Question], given: Variables) -> tuple[Variables, list[str]]:
     names = {question.name for question in questions}
     answers = {name: value for name, value in given.items() if name not in names}
-    failures = []
+    failures: list[str] = []
     shown = [question for question in questions if is_shown(question, questions, given)]
     for question in shown:
         sent = given.get(question.name)
@@ -121,10 +121,10 @@ def _checked(questions: Sequence[Question], given: Variables) -> tuple[Variables
                 hidden = question.type == "password" or bool(sent and sent.hidden)
                 answers[question.name] = Variable(answer, hidden=hidden)
         except Invalid as reason:
-            failures.append(f'"{question.name}" {reason}')
+            failures.append(InvalidField(question.name, str(reason)))
     for question in shown:
         if question.same_as and _value(answers, question.name) != _value(answers, question.same_as):
-            failures.append(f'"{question.name}" must be the same as "{question.same_as}"')
+            failures.append(InvalidField(question.name, f'must be the same as "{question.same_as}"'))
     return answers, failures
 
 

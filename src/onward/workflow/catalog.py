@@ -1,7 +1,7 @@
 """Everything that a project's files define, and what each name refers to."""
 
 from collections import defaultdict, deque
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from dataclasses import replace as with_fields
 from pathlib import PurePosixPath
@@ -37,6 +37,7 @@ class Catalog:
     """Add every document first, then call `resolve` once."""
 
     exists: targets.Exists
+    has_credential: Callable[[str], bool]
     configured: Library = field(default_factory=Library)
     definitions: list[Definition] = field(default_factory=list)
     forms: list[Found[Form]] = field(default_factory=list)
@@ -79,8 +80,17 @@ class Catalog:
         for form in self.forms:
             if form.value.workflow and len(matches := self.matching(form.value.workflow)) != 1:
                 form.report.error(form.line, _not_one(form.value.workflow, matches))
-            for name in form.value.credentials.values():
-                form.report.warn(form.line, f'unknown credential "{name}": Onward cannot store credentials yet')
+            for lack in targets.lacking_credentials(form.value.credentials.values(), self.has_credential):
+                form.report.warn(form.line, lack.message)
+
+    def names(self) -> dict[Kind, list[str]]:
+        """Return what a node can name as its target, besides a playbook's path."""
+        return {
+            Kind.PLAYBOOK: sorted(self._templates),
+            Kind.WORKFLOW: sorted(self._named),
+            Kind.PULL: sorted(self._projects.keys() | self.configured.repositories),
+            Kind.INVENTORY_SOURCE: sorted(self._inventory_sources),
+        }
 
     def matching(self, reference: str) -> list[Definition]:
         """Return the workflows of this name, or else those in a file of this path or bare name."""
@@ -178,13 +188,12 @@ class Catalog:
 
     def _doubts(self, node: Node, effective: Settings, library: Library) -> Iterator[str]:
         lacks = list(targets.lacks(node, effective, library, self.exists))
-        if node.kind is Kind.PLAYBOOK and effective.playbook_repository:
+        lacks += targets.lacking_credentials(targets.stored_credentials(node, effective, library), self.has_credential)
+        if node.kind is Kind.PLAYBOOK and effective.playbook_repository and not effective.runner:
             lacks += targets.lacking_inventory(effective, library, self.exists)
         yield from (f"{lack.message}. The node ends in error if it is reached" for lack in lacks)
         if node.kind is Kind.SYSTEM_JOB:
             yield f'"{node.target}" is a system job, which Onward does not have. The node is skipped'
-        if effective.queue:
-            yield f'the queue "{effective.queue}" has no workers, so the command runs the job itself'
         if node.kind in (Kind.WORKFLOW, Kind.PULL):
             unused = [name for name in PLAYBOOK_ONLY_SETTINGS if getattr(node.settings, name)]
             if unused := unused + ["job_slice_count"] * ((node.settings.job_slice_count or 0) > 1):

@@ -1,7 +1,7 @@
 """Reads a project's files into a catalog. This is the package's only I/O."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from onward.workflow import limits
@@ -15,26 +15,38 @@ from onward.workflow.catalog import (
 )
 from onward.workflow.formats import configuration, document
 from onward.workflow.formats.entries import Item
-from onward.workflow.model import Repository
-from onward.workflow.problems import Refused, Report, errors
+from onward.workflow.model import Configuration, Repository
+from onward.workflow.problems import Problem, Refused, Report, errors
 
 SUFFIXES = (".yml", ".yaml", ".json")
 SECTIONS = (*WORKFLOW_KEYS, *TEMPLATE_KEYS, *PROJECT_KEYS, *INVENTORY_SOURCE_KEYS)
 
 
-def read_catalog(project: Path, named: Sequence[str], checkout: Callable[[Repository], Path]) -> Catalog:
-    """Read the named files, `workflows/`, `forms/` and, through `checkout`, the repositories marked for workflows."""
-    catalog = Catalog(exists=lambda path: os.path.exists(project / path))
-    _read_configuration(catalog, project)
+def read_catalog(
+    project: Path,
+    named: Sequence[str],
+    checkout: Callable[[Repository], Path],
+    has_credential: Callable[[str], bool] = lambda _: False,
+    drafts: Mapping[str, bytes] | None = None,
+) -> Catalog:
+    """Read the named files, `workflows/`, `forms/` and, through `checkout`, the repositories marked for workflows.
+
+    `drafts` holds unsaved text, by label, that stands in for what is on disk.
+    """
+    drafts = drafts or {}
+    configured, warnings = read_configuration(project, drafts.get(CONFIGURATION))
+    catalog = Catalog(lambda path: os.path.exists(project / path), has_credential, configured.library)
+    catalog.file_problems += warnings
     found = [*(project / name for name in named), *_walk(project / "workflows"), *_walk(project / "forms")]
     seen = set()
     for path in found:
         if (real := os.path.realpath(path)) not in seen:
             seen.add(real)
-            _read_file(catalog, path, label(project, path), is_named=label(project, path) in named)
+            name = label(project, path)
+            _read_file(catalog, path, name, drafts.get(name), is_named=name in named)
     for repository in catalog.configured.repositories.values():
         if repository.holds_workflows:
-            _read_repository(catalog, repository, checkout)
+            _read_repository(catalog, repository, checkout, drafts)
     catalog.resolve()
     return catalog
 
@@ -63,27 +75,30 @@ def _walk(folder: Path, depth: int = 0) -> Iterator[Path]:
             yield path
 
 
-def _roots(path: Path, report: Report) -> list[Item] | None:
+def _roots(path: Path, draft: bytes | None, report: Report) -> list[Item] | None:
     try:
-        return [Item.of(path.name, root, document.line_of(root), report) for root in document.parse(read_bytes(path))]
+        roots = document.parse(read_bytes(path) if draft is None else draft)
+        return [Item.of(path.name, root, document.line_of(root), report) for root in roots]
     except document.Unreadable as error:
         report.error(error.line, str(error))
         return None
 
 
-def _read_configuration(catalog: Catalog, project: Path) -> None:
-    report = Report(CONFIGURATION, problems=catalog.file_problems)
-    if os.path.exists(project / CONFIGURATION) and (roots := _roots(project / CONFIGURATION, report)):
-        catalog.configured = configuration.read_configuration(roots[0].entry())
+def read_configuration(project: Path, draft: bytes | None = None) -> tuple[Configuration, list[Problem]]:
+    """Return `onward.yml` and its warnings."""
+    report, path, configured = Report(CONFIGURATION), project / CONFIGURATION, Configuration()
+    if (draft is not None or os.path.exists(path)) and (roots := _roots(path, draft, report)):
+        configured = configuration.read_configuration(roots[0].entry())
         if len(roots) > 1:
             report.error(roots[1].line, "there is more than one document")
     if errors(report.problems):
-        raise Refused(*report.problems)  # Without it, a name could silently come to mean a path.
+        raise Refused(*dict.fromkeys(report.problems))  # Without it, a name could silently come to mean a path.
+    return configured, report.problems
 
 
-def _read_file(catalog: Catalog, path: Path, name: str, *, is_named: bool) -> None:
+def _read_file(catalog: Catalog, path: Path, name: str, draft: bytes | None, *, is_named: bool) -> None:
     report = Report(name, problems=catalog.file_problems)
-    roots = _roots(path, report)
+    roots = _roots(path, draft, report)
     if roots is None:
         return
     if not roots:
@@ -99,19 +114,27 @@ def _read_file(catalog: Catalog, path: Path, name: str, *, is_named: bool) -> No
         report.error(roots[0].line, f"the file holds no workflow under {' or '.join(WORKFLOW_KEYS)}, and no form")
 
 
-def _read_repository(catalog: Catalog, repository: Repository, checkout: Callable[[Repository], Path]) -> None:
+def _read_repository(
+    catalog: Catalog, repository: Repository, checkout: Callable[[Repository], Path], drafts: Mapping[str, bytes]
+) -> None:
     try:
         folder = checkout(repository)
     except Refused as reason:
         Report(CONFIGURATION, problems=catalog.file_problems).warn(1, str(reason))
         return
-    for path in _walk(folder):
-        # Most files of a repository are playbooks and variables, whose faults are not ours to report.
-        if path.resolve().is_relative_to(folder.resolve()) and _mentions_a_section(path):
-            report = Report(f"{repository.name}:/{path.relative_to(folder)}", problems=catalog.file_problems)
-            for root in _roots(path, report) or ():
-                if root.is_map:
-                    catalog.add_workflows(root.entry(), repository.name)
+    prefix = repository_label(repository.name, "")
+    # Most files of a repository are playbooks and variables, whose faults are not ours to report.
+    paths = [path for path in _walk(folder) if path.resolve().is_relative_to(folder.resolve())]
+    names = [f"{prefix}{path.relative_to(folder)}" for path in paths if _mentions_a_section(path)]
+    for name in dict.fromkeys([*names, *(name for name in drafts if name.startswith(prefix))]):
+        report = Report(name, problems=catalog.file_problems)
+        for root in _roots(folder / name.removeprefix(prefix), drafts.get(name), report) or ():
+            if root.is_map:
+                catalog.add_workflows(root.entry(), repository.name)
+
+
+def repository_label(repository: str, path: str) -> str:
+    return f"{repository}:/{path}"
 
 
 def _mentions_a_section(path: Path) -> bool:

@@ -14,6 +14,10 @@ IDENTIFIER_LENGTH = 512
 RETRIES = 100
 ARTIFACT_BYTES = 8 * MEBIBYTE
 """One playbook job's artifacts, as JSON."""
+OUTPUT_BYTES = 256 * MEBIBYTE
+"""One job's stored output."""
+SNAPSHOT_BYTES = 128 * MEBIBYTE
+"""The files of a project that go to a worker."""
 CONTEXT_CHARACTERS = 65_536
 CONTEXT_SECONDS = 2
 CONTEXT_MEMORY = 256 * MEBIBYTE

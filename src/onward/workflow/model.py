@@ -47,6 +47,8 @@ class Variable(Struct, frozen=True, omit_defaults=True):
     """An author wrote Jinja or `!vault` in it. Every other variable is data and is never templated."""
     hidden: bool = False
     """A password, or set under `no_log`: passed on, never shown."""
+    from_host: bool = False
+    """An artifact that holds `ansible_*` keys, which must never become variables."""
 
 
 type Variables = dict[str, Variable]
@@ -85,6 +87,8 @@ class Settings(Struct, frozen=True, omit_defaults=True):
     runner: str | None = None
     queue: str | None = None
     credentials: tuple[str, ...] = ()
+    vaults: tuple[str, ...] = ()
+    """The credentials that the file calls vault ones."""
 
 
 class Question(Struct, frozen=True):
@@ -189,6 +193,57 @@ class Repository(Struct, frozen=True):
     url: str
     branch: str | None = None
     holds_workflows: bool = False
+    credential: str | None = None
+
+
+class Runner(Struct, frozen=True):
+    """An AWX, Ascender or AAP server that nodes can run on."""
+
+    name: str
+    url: str
+    credential: str
+    api_prefix: str = "/api/v2/"
+    verify_tls: bool = True
+    ca_file: str | None = None
+
+
+class Webhook(Struct, frozen=True):
+    name: str
+    url: str | None
+    url_credential: str | None
+    """Holds the URL, where that is itself a secret."""
+    credential: str | None
+    """Holds the key that signs each body."""
+    events: tuple[str, ...]
+    workflows: tuple[str, ...] = ()
+
+
+class Schedule(Struct, frozen=True):
+    name: str
+    workflow: str
+    """A workflow or a form."""
+    cron: str | None
+    rrule: str | None
+    timezone: str
+    enabled: bool = True
+    catch_up: int = 3600
+    """For how many seconds a time that passed while no server ran is still made up for."""
+    variables: Variables = {}
+    settings: Settings = Settings()
+
+
+class Provider(Struct, frozen=True):
+    """An OpenID Connect provider."""
+
+    issuer: str
+    client_id: str
+    credential: str | None
+    label: str
+    scopes: tuple[str, ...]
+    username_claim: str
+    groups_claim: str
+    roles: dict[str, tuple[str, ...]]
+    """The roles that each of its groups gives."""
 
 
 class Library(Struct, frozen=True):
@@ -197,6 +252,16 @@ class Library(Struct, frozen=True):
     workflows: dict[str, Workflow] = {}
     inventories: dict[str, str] = {}
     repositories: dict[str, Repository] = {}
+    runners: dict[str, Runner] = {}
+    webhooks: dict[str, Webhook] = {}
+
+
+class Configuration(Struct, frozen=True):
+    """`onward.yml`."""
+
+    library: Library = Library()
+    schedules: dict[str, Schedule] = {}
+    provider: Provider | None = None
 
 
 class Launch(Struct, frozen=True):

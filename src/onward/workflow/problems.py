@@ -12,6 +12,33 @@ class Refused(Exception):
         return "\n".join(map(str, self.args))
 
 
+class Missing(Refused):
+    """What the request names does not exist."""
+
+
+class Forbidden(Refused):
+    """This user may not do it."""
+
+
+class Conflict(Refused):
+    """Something else happened first."""
+
+
+class Unavailable(Refused):
+    """The store cannot be reached just now. The same request may succeed later."""
+
+
+class InvalidField(str):
+    """A reason that is about one answer or setting."""
+
+    field: str
+
+    def __new__(cls, field: str, complaint: str) -> "InvalidField":
+        reason = super().__new__(cls, f'"{field}" {complaint}')
+        reason.field = field
+        return reason
+
+
 @dataclass(frozen=True)
 class Problem:
     severity: Literal["error", "warning"]

@@ -51,7 +51,7 @@ class Progress:
     def __init__(self, plan: Plan, runs: Mapping[str, NodeRun] | None = None) -> None:
         self.plan = plan
         self.nodes = {node.identifier: node for node in plan.workflow.nodes}
-        self.runs = {name: NodeRun() for name in self.nodes} | dict(runs or {})
+        self.runs = {name: NodeRun() for name in self.nodes}
         self._order = graph.parents_first(plan.workflow.nodes)
         self._rank = {node.identifier: rank for rank, node in enumerate(self._order)}
         self._position = {name: position for position, name in enumerate(self.nodes)}
@@ -61,15 +61,24 @@ class Progress:
         self._passed: dict[str, Variables] = {}
         self._to_decide = list(range(len(self._order)))  # A heap of ranks, so that parents settle before children.
         self._to_start: dict[str, bool] = {}  # Whether each is new work.
-        self._fetching = {name for name in self.runs if self._is_fetching_again(name)}
+        self._fetching: set[str] = set()
         self._changed: dict[str, None] = {}
-        for node in self._order:
-            if self.runs[node.identifier].status not in UNFINISHED:
-                self._follow_links(node)
+        self.catch_up(runs or {})
 
     @property
     def ended(self) -> bool:
         return len(self._passed) == len(self.nodes)
+
+    def catch_up(self, runs: Mapping[str, NodeRun]) -> None:
+        """Take in the runs that another process has stored."""
+        self.runs.update(runs)
+        for name in sorted(runs, key=self._rank.__getitem__):
+            self._to_start.pop(name, None)
+            self._fetching.discard(name)
+            if self._is_fetching_again(name):
+                self._fetching.add(name)
+            if runs[name].status not in UNFINISHED and name not in self._passed:
+                self._follow_links(self.nodes[name])
 
     def advance(self, basis: Basis) -> list[Node]:
         """Settle every node that needs no job, then return those whose jobs start now."""

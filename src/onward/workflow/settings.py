@@ -17,6 +17,7 @@ ASK_FLAGS = {
 def overlay(lower: Settings, upper: Settings) -> Settings:
     given = {name: value for name, value in asdict(upper).items() if value is not None}
     given["credentials"] = tuple(dict.fromkeys(upper.credentials + lower.credentials))
+    given["vaults"] = tuple(dict.fromkeys(upper.vaults + lower.vaults))
     return replace(lower, **given)
 
 
@@ -31,5 +32,5 @@ def effective(workflow: Workflow, node: Node, launched: Settings) -> Settings:
 
 def for_nested(settings: Settings) -> Settings:
     """Return a nested workflow's launch settings. Check mode goes along, since dropping it would change hosts."""
-    passed = Settings(**{name: getattr(settings, name) for name in ASK_FLAGS}, credentials=settings.credentials)
+    passed = Settings(**{name: getattr(settings, name) for name in (*ASK_FLAGS, "credentials", "vaults")})
     return replace(passed, job_type="check") if settings.job_type == "check" else passed

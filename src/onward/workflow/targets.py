@@ -1,7 +1,7 @@
 """What a node needs in order to start. The warnings, the run and the relaunch all ask here."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import msgspec
@@ -30,15 +30,28 @@ def lacks(node: Node, settings: Settings, library: Library, exists: Exists) -> I
         yield Lack(f'unknown repository "{node.target}"', is_target=True)
     elif node.kind is Kind.PLAYBOOK:
         if settings.runner:
-            yield Lack(f'unknown runner "{settings.runner}": Onward cannot run nodes on a remote AWX yet')
+            if settings.runner not in library.runners:
+                yield Lack(f'unknown runner "{settings.runner}": it is not named in onward.yml')
         elif not settings.playbook_repository:
             yield from lacking_playbook(node, exists)
             yield from lacking_inventory(settings, library, exists)
         elif settings.playbook_repository not in library.repositories:
             yield Lack(f'unknown repository "{settings.playbook_repository}"', is_target=True)
-    if node.kind in (Kind.PLAYBOOK, Kind.WORKFLOW, Kind.PULL):
-        for name in settings.credentials:
-            yield Lack(f'unknown credential "{name}": Onward cannot store credentials yet')
+
+
+def stored_credentials(node: Node, settings: Settings, library: Library) -> list[str]:
+    """Return the credentials that a node needs from the store. Those that a remote node names are the runner's."""
+    if node.kind is Kind.PLAYBOOK and settings.runner:
+        return [library.runners[settings.runner].credential] if settings.runner in library.runners else []
+    names = list(settings.credentials) if node.kind in (Kind.PLAYBOOK, Kind.WORKFLOW) else []
+    repository, _ = revision(node, settings, library) or (None, None)
+    return [*names, repository.credential] if repository and repository.credential else names
+
+
+def lacking_credentials(names: Iterable[str], is_stored: Callable[[str], bool]) -> Iterator[Lack]:
+    for name in names:
+        if not is_stored(name):
+            yield Lack(f'unknown credential "{name}": store it with `onward credential set`')
 
 
 def lacking_playbook(node: Node, exists: Exists) -> Iterator[Lack]:
@@ -62,7 +75,8 @@ def inventory_source(settings: Settings, library: Library) -> str | None:
 
 def revision(node: Node, settings: Settings, library: Library) -> tuple[Repository, str | None] | None:
     """Return the repository that a node pulls or runs from, and the branch, tag or commit."""
-    name = {Kind.PULL: node.target, Kind.PLAYBOOK: settings.playbook_repository}.get(node.kind or Kind.WORKFLOW)
+    local = None if settings.runner else settings.playbook_repository
+    name = {Kind.PULL: node.target, Kind.PLAYBOOK: local}.get(node.kind or Kind.WORKFLOW)
     repository = library.repositories.get(name or "")
     return (repository, settings.scm_branch or repository.branch) if repository else None
 

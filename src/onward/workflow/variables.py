@@ -90,10 +90,16 @@ def for_node(workflow: Workflow, node: Node, received: Variables, launched: Vari
     return {
         **(node.template.variables if node.template else {}),
         **node.variables,
-        **{name: artifact for name, artifact in received.items() if not is_withheld(name)},
+        **{name: _marked(artifact) for name, artifact in received.items() if not is_withheld(name)},
         **workflow.variables,
         **{name: value for name, value in launched.items() if not re.fullmatch("__.+__", name)},
     }
+
+
+def _marked(artifact: Variable) -> Variable:
+    """A nested workflow gets artifacts as launch values, where `extra_vars_key` could unpack this one."""
+    steers = isinstance(artifact.value, dict) and any(map(is_withheld, artifact.value))
+    return replace(artifact, from_host=True) if steers else artifact
 
 
 def narrowed(launched: Variables, key: str | None) -> Variables:
@@ -101,13 +107,21 @@ def narrowed(launched: Variables, key: str | None) -> Variables:
     chosen = launched.get(key) if key else None
     if chosen is None or not isinstance(chosen.value, dict) or (chosen.evaluated and chosen.value.keys() & TAGS):
         return launched
-    return {name: replace(chosen, value=value) for name, value in chosen.value.items()}
+    return {
+        name: replace(chosen, value=value)
+        for name, value in chosen.value.items()
+        if not (chosen.from_host and is_withheld(name))
+    }
 
 
 def about_job(job: int, workflow_job: int, workflow_name: str, user: str) -> Variables:
     facts = {"job_id": job, "workflow_job_id": workflow_job, "workflow_job_name": workflow_name, "user_name": user}
     prefixed = {f"{prefix}_{name}": Variable(fact) for prefix in ("awx", "tower") for name, fact in facts.items()}
     return prefixed | {"ansibleforms_user": Variable({"username": user})}
+
+
+def is_about_job(name: str) -> bool:
+    return name in about_job(0, 0, "", "")
 
 
 def secrets_in(variables: Variables) -> set[str]:

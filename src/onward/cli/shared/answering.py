@@ -7,6 +7,7 @@ from onward.cli.shared import command, job_text
 from onward.jobs import plain, recovery, views
 from onward.jobs.model import Job
 from onward.jobs.store import Session
+from onward.workflow import access
 from onward.workflow.model import UNFINISHED
 from onward.workflow.problems import Refused
 
@@ -23,7 +24,7 @@ def _answer(options: argparse.Namespace, approved: bool) -> int:
     with recovery.open_scheduler() as scheduler:
         with scheduler.store.reading() as session:
             approval = _approval(session, session.job(options.id), options.node)
-        scheduler.answer(approval, plain.username(), approved, options.comment)
+        scheduler.answer(approval, access.as_admin(plain.username()), approved, options.comment)
         job_text.show(scheduler.store, options.id, options.json)
     return 0
 

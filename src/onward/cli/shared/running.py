@@ -1,4 +1,4 @@
-"""Runs a launch or relaunch to its end in this process, and reports how it went."""
+"""Sees a launch or relaunch to its end, in this process or on workers, and reports how it went."""
 
 import asyncio
 import gc
@@ -6,29 +6,34 @@ import os
 import signal
 import sys
 from collections import deque
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 
 from onward.cli.shared import command, job_text, keyboard, text
 from onward.cli.shared.watching import Board, Lines, Watcher
-from onward.jobs import home, pool, views
+from onward.jobs import claims, environment, home, notices, output, recovery, service, views
+from onward.jobs.claims import Worker
 from onward.jobs.model import Job, Submission
+from onward.jobs.patience import patiently
+from onward.jobs.pool import POLL_SECONDS, Pool, repeat
 from onward.jobs.processes.client import Processes
 from onward.jobs.processes.spawn import ServerProcess
-from onward.jobs.scheduler import Scheduler, waits_its_turn
+from onward.jobs.scheduler import Scheduler
 from onward.jobs.store import Store
 from onward.jobs.transitions import elapsed
-from onward.workflow.model import FAILURES, UNSUCCESSFUL, Status
+from onward.workflow.model import FAILURES, UNFINISHED, UNSUCCESSFUL, Status
+from onward.workflow.problems import Refused
 
 FAILURES_SHOWN = 5
 LINES_SHOWN = 20
 
 
 def run(scheduler: Scheduler, submission: Submission, server: ServerProcess | None, as_json: bool) -> int:
-    most = pool.max_jobs()
+    most = environment.max_jobs()
     gc.freeze()  # The libraries' objects are here to stay, and scanning them would delay a hand-off.
     with home.ownership() as owner:
-        job = asyncio.run(_run(scheduler, submission, owner, server, most, as_json))
+        job = asyncio.run(_run(scheduler, submission, Worker(owner, most), server, as_json))
     lines = Lines(sys.stderr if as_json else sys.stdout)
     _report(scheduler.store, job.id, lines)
     if as_json:
@@ -38,22 +43,54 @@ def run(scheduler: Scheduler, submission: Submission, server: ServerProcess | No
 
 
 async def _run(
-    scheduler: Scheduler, submission: Submission, owner: str, server: ServerProcess | None, most: int, as_json: bool
+    scheduler: Scheduler, submission: Submission, worker: Worker, server: ServerProcess | None, as_json: bool
 ) -> Job:
+    jobs, folder = scheduler.store, Path(submission.project)
     with ExitStack() as stack:
-        processes = stack.enter_context(closing(Processes(Path(submission.project), scheduler.store.seal, server)))
-        await processes.server(Path(submission.project))  # Loading the engine must not count against a time-out.
-        job = scheduler.submit(submission, owner)
-        jobs = pool.Pool(scheduler, processes, job, most)
+        processes = stack.enter_context(closing(Processes(jobs.seal, (folder, server) if server else None)))
+        pool = Pool(scheduler, processes, worker)
+        if jobs.is_shared:
+            job = scheduler.submit(submission, home.WORKERS)
+        else:
+            await processes.server(folder, folder)  # Loading the engine must not count against a time-out.
+            job = scheduler.submit(submission, worker.name)
+            stack.enter_context(service.running(_chores(pool, job)))
         for number in signal.SIGINT, signal.SIGTERM:
-            asyncio.get_running_loop().add_signal_handler(number, jobs.interrupt)
-        board = _open_board(stack, scheduler.store, job, as_json)
+            asyncio.get_running_loop().add_signal_handler(number, _interrupt, pool, job)
+        board = _open_board(stack, jobs, job, as_json)
         watcher = Watcher(scheduler, job, board, keyboard.Keyboard() if keyboard.is_attended() else None)
-        watching = asyncio.create_task(watcher.run())
-        await jobs.run()
-        watching.cancel()
+        with service.running([watcher.run()]):
+            while pool.held or (await patiently(jobs.job, job.id)).status in UNFINISHED:
+                await asyncio.sleep(POLL_SECONDS / 2)
         watcher.refresh()
+    await notices.deliver_all(jobs, worker.name)
     return job
+
+
+def _chores(pool: Pool, job: Job) -> list[service.Chore]:
+    def free_the_turn() -> None:
+        """A run that ours waits for may have been killed."""
+        with pool.scheduler.store.reading() as session:
+            waiting = session.awaiting_their_turn()
+        if waiting:
+            recovery.recover(pool.scheduler)
+
+    pool.scheduler.on_queue = pool.wake
+    return [
+        pool.feed(job.owner),
+        repeat(POLL_SECONDS, pool.attend),
+        repeat(service.TICK_SECONDS, pool.scheduler.tick),
+        repeat(service.TICK_SECONDS, free_the_turn),
+        repeat(service.TICK_SECONDS, partial(notices.deliver_due, pool.scheduler.store, job.owner)),
+    ]
+
+
+def _interrupt(pool: Pool, job: Job) -> None:
+    """Cancel the job. Called again, stop running tasks at once."""
+    with suppress(Refused):
+        if pool.scheduler.store.job(job.id).stop:
+            pool.lose_patience()
+        pool.scheduler.cancel(job, job.username)
 
 
 def _open_board(stack: ExitStack, jobs: Store, job: Job, as_json: bool) -> Board:
@@ -62,7 +99,9 @@ def _open_board(stack: ExitStack, jobs: Store, job: Job, as_json: bool) -> Board
     lines.say(f'Workflow job {job.id} "{job.name}"' + (f", a relaunch of {job.relaunch_of}" if job.relaunch_of else ""))
     with jobs.reading() as session:
         nodes = session.nodes(job.id)
-        if waits_its_turn(session, session.job(job.id)):
+        if jobs.is_shared and not any(each.is_alive for each in claims.sightings(session)):
+            lines.say("No worker is running, so its jobs wait. Start one with: onward worker")
+        if session.job(job.id).status is Status.PENDING:
             lines.say("Pending until another run of this workflow has ended, since allow_simultaneous is false.")
     if not stream.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
         return lines
@@ -77,7 +116,9 @@ def _report(jobs: Store, job_id: int, lines: Lines) -> None:
     with jobs.reading() as session:
         job, nodes = session.job(job_id), session.nodes(job_id)
     for node in [node for node in nodes if node.status in FAILURES][:FAILURES_SHOWN]:
-        ending = b"".join(deque(views.output(jobs, node.job or 0), LINES_SHOWN)).decode(errors="replace")
+        ending = output.uncoloured(b"".join(deque(views.output(jobs, node.job or 0), LINES_SHOWN))).decode(
+            errors="replace"
+        )
         lines.say(f'\nThe end of the output of "{node.identifier}" (all of it: onward logs {node.job}):')
         lines.say("\n".join(f"  {line}" for line in list(filter(None, ending.splitlines()))[-LINES_SHOWN:]))
     lines.say(f"\nWorkflow job {job.id}: {job.status} after {text.duration(elapsed(job))}. {job.explanation}".rstrip())

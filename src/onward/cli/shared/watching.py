@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Protocol, TextIO
 
 from onward.cli.shared import command, job_text, text
@@ -11,8 +12,9 @@ from onward.jobs import store
 from onward.jobs.model import Job, NodeRow
 from onward.jobs.scheduler import Scheduler
 from onward.jobs.store import Session
+from onward.workflow import access
 from onward.workflow.model import Status
-from onward.workflow.problems import Refused
+from onward.workflow.problems import Refused, Unavailable
 
 REFRESH_SECONDS = 0.1
 REPLIES = {"y": True, "yes": True, "n": False, "no": False}
@@ -63,8 +65,9 @@ class Watcher:
     async def run(self) -> None:
         while True:
             await asyncio.sleep(REFRESH_SECONDS)
-            self._take_reply()
-            self.refresh()
+            with suppress(Unavailable):
+                self._take_reply()
+                self.refresh()
 
     def refresh(self) -> None:
         with self._scheduler.store.reading() as session:
@@ -97,7 +100,7 @@ class Watcher:
     def _take_reply(self) -> None:
         if self._keyboard and self._asking and (reply := self._keyboard.line().strip().lower()) in REPLIES:
             try:
-                self._scheduler.answer(self._asking, self._job.username, REPLIES[reply])
+                self._scheduler.answer(self._asking, access.as_admin(self._job.username), REPLIES[reply])
             except Refused as refusal:
                 self._board.say(str(refusal))
 

@@ -1,15 +1,20 @@
 """What a job's process can be asked to do. Each action runs in a fork of its own, with the job's output on 1 and 2."""
 
 import json
+import os
 import resource
 import signal
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import yaml
 from msgspec import Struct
 
-from onward.jobs import plain
+from onward.jobs import plain, ssh_agent
+from onward.jobs.credentials import Credential, Login
 from onward.jobs.model import Result
 from onward.jobs.repositories import Mirror
 from onward.workflow import limits, slices, variables
@@ -22,8 +27,18 @@ class RunPlaybook(Struct, frozen=True, tag=True):
     secrets: list[str]
     slice: tuple[int, int] | None
     variables_file: str
+    login: Login
 
     def run(self) -> Result:
+        from onward.upstream.workflow_support import supply_passwords
+
+        fields = self.login.fields
+        supply_passwords(fields.get("password"), fields.get("become_password"), self.login.vaults)
+        with ssh_agent.holding(fields) as agent, _own_connections(self.login):
+            os.environ.update(agent)
+            return self._play()
+
+    def _play(self) -> Result:
         from onward.run.entry import run_playbook
 
         arguments = self.arguments
@@ -53,6 +68,17 @@ class RunPlaybook(Struct, frozen=True, tag=True):
         return slices.hosts_of(names, *self.slice)
 
 
+@contextmanager
+def _own_connections(login: Login) -> Iterator[None]:
+    """Keep a connection that a stored login opened from serving a job that does not have that login."""
+    if not login.fields.keys() & {"password", "ssh_key"}:
+        yield
+        return
+    with tempfile.TemporaryDirectory(prefix="onward-") as folder:
+        os.environ.update(ANSIBLE_SSH_CONTROL_PATH_DIR=folder, ONWARD_LINGER="0")
+        yield
+
+
 class _TagDumper(yaml.SafeDumper):
     """Writes `!unsafe` and `!vault` back as the author wrote them."""
 
@@ -64,20 +90,24 @@ class _TagDumper(yaml.SafeDumper):
 
 class CountHosts(Struct, frozen=True, tag=True):
     inventory: str | None
+    login: Login
 
     def run(self) -> Result:
-        from onward.upstream.workflow_support import inventory_hosts
+        from onward.upstream.workflow_support import inventory_hosts, supply_passwords
 
+        supply_passwords(None, None, self.login.vaults)
         return Result(Status.SUCCESSFUL, reply=str(len(inventory_hosts(self.inventory))))
 
 
 class CheckOut(Struct, frozen=True, tag=True):
     repository: Repository
+    project: str
     ref: str | None
     fetch: bool
+    credential: Credential | None
 
     def run(self) -> Result:
-        mirror = Mirror(self.repository, Path.cwd(), say=lambda text: print(text, end=""))
+        mirror = Mirror(self.repository, Path(self.project), self.credential, say=lambda text: print(text, end=""))
         commit = mirror.commit(self.ref, fetch=self.fetch)
         print(f'The repository "{self.repository.name}" is at {commit}.')
         return Result(Status.SUCCESSFUL, reply=commit)

@@ -1,4 +1,4 @@
-"""The command's end of the fork servers, of which there is one for each folder that playbooks run from."""
+"""The pool's end of the fork servers, of which there is one for each folder that playbooks run from."""
 
 import asyncio
 import itertools
@@ -16,6 +16,7 @@ from onward.workflow.model import Status
 
 GRACE_SECONDS = 2.0
 """How long running tasks get to end after a cancel, and then how long the engine gets to clean up."""
+IDLE_SERVERS_KEPT = 3
 
 
 class Brake:
@@ -24,9 +25,14 @@ class Brake:
     def __init__(self) -> None:
         self.pulled = asyncio.Event()
         self.hard = asyncio.Event()
+        # A job on a runner outlives our processes: it is canceled only if somebody asked, and otherwise left.
+        self.canceled = asyncio.Event()
+        self.leaving = asyncio.Event()
 
-    def pull(self, *, hard: bool) -> None:
+    def pull(self, *, hard: bool, cancel: bool) -> None:
         self.pulled.set()
+        if cancel:
+            self.canceled.set()
         if hard:
             self.hard.set()
 
@@ -37,6 +43,7 @@ class Connection:
         self.process, self._requests, self._replies = process, process.stdin, process.stdout
         self.ready = asyncio.Event()
         self.lost = False
+        self.awaited = 0
         self._numbers = itertools.count()
         self._exits: dict[int, asyncio.Future[int]] = {}
         self._pids: dict[int, int] = {}
@@ -54,7 +61,16 @@ class Connection:
         finally:
             stopping.cancel()
 
+    @property
+    def is_idle(self) -> bool:
+        return self.ready.is_set() and not self._exits and not self.awaited
+
+    def renew(self, until: float) -> None:
+        if self.ready.is_set() and not self.lost:
+            self._send(b"lease until %f" % until)
+
     def close(self) -> None:
+        self.lost = True
         asyncio.get_running_loop().remove_reader(self._replies)
         with suppress(BrokenPipeError):
             self._requests.close()
@@ -100,28 +116,47 @@ class Connection:
             kill_group(pid)
         for number in list(self._exits):
             self._end(number, -signal.SIGKILL)
-        self.lost = True
         self.ready.set()
         self.close()
 
 
 class Processes:
-    def __init__(self, project: Path, seal: sealing.Seal, started: ServerProcess | None = None) -> None:
-        self._project, self._seal = project, seal
-        self._servers = {project: Connection(started)} if started else {}
+    def __init__(self, seal: sealing.Seal, started: tuple[Path, ServerProcess] | None = None) -> None:
+        self._seal = seal
+        self._servers = {_key(started[0], started[0]): Connection(started[1])} if started else {}
+        self._lease_end: float | None = None
 
-    async def server(self, root: Path) -> Connection:
-        if root not in self._servers or self._servers[root].lost:
-            self._servers[root] = Connection(spawn(root, self._project))
-        server = self._servers[root]
-        await server.ready.wait()
+    def renew(self, until: float) -> None:
+        """Let jobs run until this time of the monotonic clock, which all processes of a machine share."""
+        self._lease_end = until
+        for server in self._servers.values():
+            server.renew(until)
+
+    async def server(self, root: Path, project: Path) -> Connection:
+        key = _key(root, project)
+        server = self._servers.pop(key, None)
+        for oldest in [other for other, each in self._servers.items() if each.is_idle][:-IDLE_SERVERS_KEPT]:
+            if not (retired := self._servers.pop(oldest)).lost:
+                retired.close()
+        if server is None or server.lost:
+            server = Connection(spawn(root, project))
+        self._servers[key] = server
+        server.awaited += 1
+        try:
+            await server.ready.wait()
+        finally:
+            server.awaited -= 1
+        if self._lease_end:
+            server.renew(self._lease_end)
         return server
 
-    async def run(self, job: int | str, root: Path, action: Action, brake: Brake, *, decisive: bool = False) -> Result:
+    async def run(
+        self, job: int | str, root: Path, project: Path, action: Action, brake: Brake, *, decisive: bool = False
+    ) -> Result:
         """Carry out an action in `root`. A decisive one's result is the job's, and `recovery` looks for it."""
-        server = await self.server(root)
+        server = await self.server(root, project)
         if brake.pulled.is_set():
-            return Result(Status.CANCELED)
+            return Result(Status.ERROR, "The job was stopped before its process began.")
         if server.lost:
             return Result(Status.ERROR, "The process that starts jobs was lost.")
         result = home.spool(job, "result" if decisive else "reply")
@@ -137,3 +172,9 @@ class Processes:
         for server in self._servers.values():
             if not server.lost:
                 server.close()
+
+
+def _key(root: Path, project: Path) -> tuple[object, ...]:
+    """A fork server reads ansible.cfg once, so an edit needs a new one. So does a folder that was made anew."""
+    files = [root / "ansible.cfg", project / os.path.expanduser(os.environ.get("ANSIBLE_CONFIG") or "ansible.cfg")]
+    return root, root.stat().st_ino, *(path.read_bytes() if path.is_file() else None for path in files)

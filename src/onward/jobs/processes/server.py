@@ -1,17 +1,20 @@
 """The fork server: imports the engine once, then forks a process for each request.
 
-It reads lines of `start NUMBER REQUEST` and `signal NUMBER SIGNAL`, and writes `ready`, `started NUMBER PID` and
-`ended NUMBER EXIT_CODE`. Its input ends when the command does, however that ends, and then so does every job.
+It reads lines of `start NUMBER REQUEST`, `signal NUMBER SIGNAL` and `lease until SECONDS`, and writes `ready`,
+`started NUMBER PID` and `ended NUMBER EXIT_CODE`. Its input ends when the command does, however that ends, and then
+so does every job. Jobs also end when a lease runs out, since a frozen worker can stop nothing itself.
 """
 
 import ctypes
+import math
 import os
 import select
 import signal
 import sys
 import time
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -23,6 +26,7 @@ from onward.workflow.problems import Refused
 
 PR_SET_PDEATHSIG = 1
 CLEANUP_SECONDS = 0.5
+LEASE_CHECK_SECONDS = 0.1
 
 
 class Server:
@@ -34,6 +38,7 @@ class Server:
         self._libc = ctypes.CDLL(None)
         self._fault = _preload()
         self._children: dict[int, int] = {}
+        self._lease_end = math.inf
         self._woken, self._waker = os.pipe()
         os.set_blocking(self._waker, False)
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
@@ -43,7 +48,11 @@ class Server:
         self._reply("ready")
         unread = b""
         while True:
-            readable, _, _ = select.select([self._requests, self._woken], [], [])
+            readable, _, _ = select.select(
+                [self._requests, self._woken], [], [], LEASE_CHECK_SECONDS if self._children else None
+            )
+            if self._children and time.monotonic() > self._lease_end:
+                self.stop_all()
             if self._woken in readable:
                 os.read(self._woken, 4096)
                 self._reap()
@@ -66,7 +75,11 @@ class Server:
             kill_group(group)
 
     def _obey(self, verb: bytes, number: bytes, argument: bytes) -> None:
-        if verb == b"start":
+        if verb == b"lease":
+            self._lease_end = float(argument)
+        elif verb == b"start" and time.monotonic() > self._lease_end:
+            self._reply(f"ended {int(number)} {-signal.SIGKILL}")
+        elif verb == b"start":
             server = os.getpid()
             if not (pid := os.fork()):
                 self._be_the_job(server, argument)
@@ -128,10 +141,21 @@ def _preload() -> str | None:
     try:
         from onward.run.entry import preload
 
-        preload()
+        # Stored output has colours, for pages and terminals. What a task starts must not inherit the setting.
+        with _coloured():
+            preload()
     except (Exception, SystemExit) as error:
         return f"Cannot load Ansible in {os.getcwd()}: {error}"
     return None
+
+
+@contextmanager
+def _coloured() -> Iterator[None]:
+    is_set = "ANSIBLE_FORCE_COLOR" in os.environ
+    os.environ.setdefault("ANSIBLE_FORCE_COLOR", "1")
+    yield
+    if not is_set:
+        del os.environ["ANSIBLE_FORCE_COLOR"]
 
 
 def kill_group(leader: int) -> None:

@@ -51,7 +51,7 @@ class Item:
 
     def text(self) -> str | None:
         """Return a scalar as it was spelled, so that the branch 1.10 does not become 1.1."""
-        if isinstance(self.node, yaml.ScalarNode):
+        if isinstance(self.node, yaml.ScalarNode) and "\0" not in self.node.value:
             return str(self.node.value)
         if self:
             self.must_be("text")
@@ -188,6 +188,12 @@ class Entry:
         if not self[key]:
             self.report.error(self.line, f'{owner} has no "{key}"')
         return self[key].text()
+
+    def refuse_unknown_keys(self, *accepted: str) -> None:
+        """For entries in which a misspelled key could send a secret astray, or start a run that nobody wanted."""
+        for key in sorted(self._values.keys() - self._asked - set(accepted)):
+            known = ", ".join(sorted(self._asked | set(accepted)))
+            self.report.error(self._values[key][0][0], f'unknown key "{key}". The keys are {known}')
 
     def warn_of_unknown_keys(self, *accepted: str) -> None:
         for key in self._values.keys() - self._asked:

@@ -38,7 +38,7 @@ def read_workflow(entry: Entry, repository: str | None) -> Definition:
         repository=repository,
         description=entry["description"].text() or "",
         variables=entry["extra_vars"].variables(),
-        settings=_launch_settings(entry),
+        settings=read_launch_settings(entry),
         survey=questions.read_survey(entry),
         asks=tuple(name for name, flag in asks.items() if entry[flag].flag()),
         allow_simultaneous=entry["allow_simultaneous"].flag() is not False,
@@ -68,7 +68,7 @@ def read_template(entry: Entry) -> Template:
     return template
 
 
-def _launch_settings(entry: Entry) -> Settings:
+def read_launch_settings(entry: Entry) -> Settings:
     return Settings(
         inventory=entry["inventory"].name(),
         limit=entry["limit"].joined(),
@@ -79,8 +79,9 @@ def _launch_settings(entry: Entry) -> Settings:
 
 
 def _run_settings(entry: Entry) -> Settings:
+    credentials = [item for each in entry.every("credentials", "credential") for item in each.items()]
     return replace(
-        _launch_settings(entry),
+        read_launch_settings(entry),
         playbook_repository=entry["playbook_repository"].name(),
         job_type=entry["job_type"].choice(("run", "check")),
         diff_mode=entry["diff_mode"].flag(),
@@ -93,8 +94,14 @@ def _run_settings(entry: Entry) -> Settings:
         extra_vars_key=entry["extra_vars_key"].text(),
         runner=entry["runner"].name(),
         queue=entry["queue"].name(),
-        credentials=tuple(name for item in entry.every("credentials", "credential") for name in item.names()),
+        credentials=tuple(name for item in credentials if (name := item.name())),
+        vaults=tuple(name for item in credentials if _is_vault(item) and (name := item.name())),
     )
+
+
+def _is_vault(credential: Item) -> bool:
+    kind = credential.entry()["credential_type"] if credential.is_map else None
+    return bool(kind and kind.is_map and kind.entry()["kind"].text() == "vault")
 
 
 def _nodes(workflow: Entry, definition: Definition) -> tuple[Node, ...]:

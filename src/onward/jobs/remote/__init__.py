@@ -1,0 +1,1 @@
+"""Nodes that run on a remote AWX, Ascender or AAP."""

@@ -1,0 +1,1 @@
+"""The delivery for PostgreSQL: Procrastinate tells workers which job to claim."""
