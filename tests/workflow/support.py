@@ -82,6 +82,7 @@ def git(folder, *arguments):
 class Project:
     folder: Path
     started: list
+    environment: dict | None = None
 
     def write(self, name, content=""):
         path = self.folder / name
@@ -113,7 +114,7 @@ class Project:
         return [str(problem) for problem in found if problem.severity == severity]
 
     def start(self, *arguments, user="ana", **options):
-        environment = os.environ | {"LOGNAME": user}
+        environment = (self.environment or os.environ) | {"LOGNAME": user}
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         process = subprocess.Popen(
             [*ONWARD, *map(str, arguments)], cwd=self.folder, env=environment, text=True, **streams
@@ -129,6 +130,12 @@ class Project:
 
     def text(self, *arguments, expect=0, user="ana"):
         return self.finish(self.start(*arguments, user=user), expect)[0]
+
+    def typing(self, typed, *arguments, expect=0):
+        process = self.start(*arguments, stdin=subprocess.PIPE)
+        output, messages = process.communicate(typed, timeout=90)
+        assert process.returncode == expect, output + messages
+        return output + messages
 
     def json(self, *arguments, expect=0, user="ana"):
         return json.loads(self.text(*arguments, "--json", expect=expect, user=user))

@@ -15,6 +15,12 @@ COMMANDS = {
     "approve": "Approve an approval that waits in a workflow job",
     "deny": "Deny an approval that waits in a workflow job",
     "cancel": "Cancel a workflow job, or the job of one node",
+    "serve": "Serve the project to a team: pages, API and schedules",
+    "worker": "Run jobs from the PostgreSQL database in ONWARD_DATABASE",
+    "user": "Add, change, list and remove the server's users",
+    "token": "Create, list and revoke API tokens",
+    "credential": "Store, list and remove encrypted credentials",
+    "prune": "Remove old jobs",
 }
 
 

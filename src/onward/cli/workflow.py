@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -22,18 +21,9 @@ from onward.workflow.progress import Plan, Progress
 
 
 def main(arguments: list[str]) -> int:
-    actions: dict[str, Callable[[argparse.Namespace], int]] = {
-        "run": run,
-        "check": check,
-        "list": list_workflows,
-        "preview": preview_workflow,
-    }
-    chooser = command.Parser(prog="onward workflow", description=__doc__)
-    subparsers = chooser.add_subparsers(required=True, metavar="ACTION")
-    for name, action in actions.items():
-        parser = subparsers.add_parser(name, help=action.__doc__, description=action.__doc__, allow_abbrev=False)
-        parser.set_defaults(action=action)
-        command.add_json_option(parser)
+    actions = {"run": run, "check": check, "list": list_workflows, "preview": preview_workflow}
+    chooser, parsers = command.with_actions("workflow", __doc__, actions)
+    for name, parser in parsers.items():
         if name in ("run", "preview"):
             launch_options.add_to(parser)
         else:
@@ -96,10 +86,7 @@ def list_workflows(options: argparse.Namespace) -> int:
         }
         for each in definitions
     ]
-    if options.json:
-        command.print_json(rows)
-    else:
-        print(text.table([["NAME", "FILE", "NODES", "ERRORS", "DESCRIPTION"], *(list(row.values()) for row in rows)]))
+    command.print_rows(rows, ["name", "file", "nodes", "errors", "description"], options.json)
     return command.REFUSED if options.only and errors(problems) else 0
 
 

@@ -12,6 +12,7 @@ from onward.jobs import ssh_agent
 from onward.jobs.credentials import Credential
 from onward.workflow.problems import Refused
 
+REMOTE = "onward"
 NETWORK_SECONDS = 600
 _LOCATING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 _HELPER = """!f() { printf 'username=%s\\npassword=%s\\n' "$ONWARD_GIT_USER" "$ONWARD_GIT_PASSWORD"; }; f"""
@@ -47,9 +48,9 @@ class Origin:
     credential: Credential | None
 
     def run(self, folder: Path, *arguments: str) -> str:
-        """Run git with this as the remote `origin`, and return its output without secrets."""
+        """Run git with this as `REMOTE`, and return its output without secrets."""
         fields = self.credential.fields if self.credential else {}
-        options, variables = ["--config-env=remote.origin.url=ONWARD_ORIGIN"], {"ONWARD_ORIGIN": self.url}
+        options, variables = [f"--config-env=remote.{REMOTE}.url=ONWARD_ORIGIN"], {"ONWARD_ORIGIN": self.url}
         if password := fields.get("password") or fields.get("value"):
             # The empty helper comes first, so that none of the user's own stores the password.
             options += ["-c", "credential.helper=", "-c", f"credential.helper={_HELPER}"]

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -16,6 +17,9 @@ from onward.workflow.formats.workflows import Definition
 from onward.workflow.model import Form, Launch, Library, Settings, Workflow
 from onward.workflow.problems import Refused, errors
 from onward.workflow.progress import Plan
+
+if TYPE_CHECKING:
+    from onward.jobs.store import Store
 
 
 @dataclass
@@ -30,10 +34,12 @@ class Choice:
     warnings: list[object] = field(default_factory=list)
 
 
-def choose(folder: Path, reference: str, name: str | None, launched: Settings, *, fetch: bool) -> Choice:
+def choose(
+    folder: Path, reference: str, name: str | None, launched: Settings, *, fetch: bool, jobs: "Store | None" = None
+) -> Choice:
     """Find the workflow or form that FILE_OR_NAME stands for."""
     named = (files.label(folder, Path(reference)),) if os.path.isfile(folder / reference) else ()
-    checkouts = Checkouts(folder, fetch=fetch)
+    checkouts = Checkouts(folder, fetch=fetch, jobs=jobs)
     catalog = checkouts.catalog(named)
     definition, form = catalog.in_file(named[0], name) if named else catalog.launchable(name or reference)
     return checked(catalog, definition, form, launched, named, checkouts)

@@ -133,3 +133,4 @@ class NodeRow(Struct, frozen=True):
     elapsed: float
     explanation: str
     sequence: int
+    fired: list[int]

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from onward.jobs import home, store
 from onward.jobs.model import Job
-from onward.jobs.store import Session
+from onward.jobs.store import Session, Store
 from onward.workflow import limits, variables
 
 CHUNK_BYTES = 1 << 20
@@ -57,3 +57,14 @@ def copy_spool(session: Session, job: Job, name: int | str, *, to_the_end: bool)
             if not to_the_end:
                 break
     return session.update(job, spooled=max(spooled, end) if spooled >= limits.OUTPUT_BYTES else spooled)
+
+
+def chunks(jobs: Store, job: int, after: int) -> Iterator[bytes]:
+    """Yield the stored chunks that follow the first `after`."""
+    while True:
+        with jobs.reading() as session:
+            found = session.output(job, after)
+        if not found:
+            return
+        yield from found
+        after += len(found)

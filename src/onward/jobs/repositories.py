@@ -44,7 +44,7 @@ class Mirror:
             url = os.path.normpath(project / os.path.expanduser(url))
         self.origin = git.Origin(url, credential)
         self._folder = home.folder("repositories") / hashlib.sha256(os.fsencode(url)).hexdigest()[:24]
-        self._mirror = self._folder / "mirror.git"
+        self.path = self._folder / "mirror.git"
 
     def folder_of(self, commit: str) -> Path:
         return self._folder / commit
@@ -66,7 +66,7 @@ class Mirror:
 
     def known_commit(self, ref: str | None) -> str | None:
         """Return the commit as of the last fetch."""
-        return self._resolve(ref) if self._mirror.exists() else None
+        return self._resolve(ref) if self.path.exists() else None
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -77,25 +77,23 @@ class Mirror:
     def _resolve(self, ref: str | None) -> str | None:
         name = DEFAULT_BRANCH if ref in (None, "HEAD") else ref
         try:
-            return git.run(self._mirror, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")[
-                :-1
-            ]
+            return git.run(self.path, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")[:-1]
         except Refused:
             return None
 
     def _fetch(self) -> None:
-        for stale in [*self._mirror.glob("*.lock"), *self._mirror.glob("refs/**/*.lock")]:
+        for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
             stale.unlink()  # It is our turn, so a killed git left this.
-        git.run(self._folder, "init", "--quiet", "--bare", self._mirror.name)
+        git.run(self._folder, "init", "--quiet", "--bare", self.path.name)
         try:
-            fetch = ("fetch", "--prune", "--no-auto-gc", "--no-write-fetch-head", "origin", *REFSPECS)
-            self._say(self.origin.run(self._mirror, *fetch))
+            fetch = ("fetch", "--prune", "--no-auto-gc", "--no-write-fetch-head", git.REMOTE, *REFSPECS)
+            self._say(self.origin.run(self.path, *fetch))
         except Refused as failure:
             raise Refused(f'cannot fetch "{self._name}": {failure}') from None
 
     def _check_out(self, commit: str) -> None:
         draft = self._folder / "draft"
         shutil.rmtree(draft, ignore_errors=True)
-        git.run(self._folder, "clone", "--quiet", "--no-checkout", self._mirror.name, draft.name)
+        git.run(self._folder, "clone", "--quiet", "--no-checkout", self.path.name, draft.name)
         git.run(draft, "checkout", "--quiet", "--detach", commit)
         draft.rename(self.folder_of(commit))

@@ -100,7 +100,7 @@ class Scheduler:
         with self._transition(job.root_id) as transition:
             session = transition.session
             for lost in claims.lost(session, job.id):
-                if lost.status is Status.PENDING or session.find(job.id, store.REMOTE):
+                if lost.status is Status.PENDING or session.find(job.id, store.REMOTE) is not None:
                     transition.requeue(lost)
                 else:
                     # Without a stored id, nobody can tell whether a launch on a runner went through.

@@ -23,9 +23,13 @@ from onward.workflow.problems import Refused
 LEFT_OUT = frozenset({".git", "node_modules", "__pycache__"})
 
 
+def private_paths() -> tuple[str, ...]:
+    return os.path.realpath(onward_home()), os.path.realpath(sealing.key_file())
+
+
 def files_of(project: Path) -> Iterator[Path]:
     """Yield a project's files and links, without Onward's own state and without what tools generate."""
-    private = (os.path.realpath(onward_home()), os.path.realpath(sealing.key_file()))
+    private = private_paths()
     for folder, subfolders, names in project.resolve().walk():
         subfolders[:] = sorted(
             name

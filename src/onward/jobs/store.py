@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -15,12 +15,12 @@ from onward.jobs.model import Answer, Job, NodeRow, Order, Remote, Tree
 from onward.jobs.tables import answers, audiences, events, jobs, nodes, output, parts
 from onward.workflow.model import UNFINISHED, Kind, Status, Variable, Workflow
 from onward.workflow.problems import Missing, Refused, Unavailable
-from onward.workflow.progress import NodeRun, Plan
+from onward.workflow.progress import NodeRun, Plan, Progress
 
 LARGEST_ID = 2**31 - 1
 _UNFINISHED = jobs.c.status.in_(sorted(UNFINISHED))
 _NODES = sa.select(
-    *(nodes.c.identifier, nodes.c.elapsed, nodes.c.explanation, nodes.c.sequence, jobs.c.started),
+    *(nodes.c.identifier, nodes.c.elapsed, nodes.c.explanation, nodes.c.sequence, nodes.c.fired, jobs.c.started),
     sa.case((nodes.c.status == Status.RUNNING, jobs.c.status), else_=nodes.c.status).label("status"),
     nodes.c.child_id.label("job"),
 ).outerjoin_from(nodes, jobs, jobs.c.id == nodes.c.child_id)
@@ -202,12 +202,21 @@ class Session:
 
     def add_nodes(self, job: int, identifiers: Sequence[str]) -> None:
         unreached = {"job_id": job, "sequence": 0, "status": Status.PENDING, "elapsed": 0.0, "explanation": ""}
-        rows = [unreached | {"identifier": name, "position": index} for index, name in enumerate(identifiers)]
+        rows = [
+            unreached | {"identifier": name, "position": index, "fired": []} for index, name in enumerate(identifiers)
+        ]
         self.execute(nodes.insert(), rows)
 
-    def save_runs(self, job: Job, runs: Mapping[str, NodeRun]) -> Job:
+    def save_runs(self, job: Job, progress: Progress, changed: Sequence[str]) -> Job:
+        runs = {name: progress.runs[name] for name in changed}
         rows = [
-            {"job": job.id, "name": name, "sequence": sequence, "sealed": self.seal.close(run)}
+            {
+                "job": job.id,
+                "name": name,
+                "sequence": sequence,
+                "sealed": self.seal.close(run),
+                "fired": progress.fired(name),
+            }
             | {"status": run.status, "child_id": run.job, "elapsed": run.elapsed, "explanation": run.explanation}
             for sequence, (name, run) in enumerate(runs.items(), job.sequence + 1)
         ]
@@ -246,8 +255,10 @@ class Session:
         return list(self.execute(query.order_by(output.c.number).limit(limit)).scalars())
 
     def add_output(self, job: int, chunk: bytes) -> None:
-        last = self.execute(sa.select(sa.func.max(output.c.number)).where(output.c.job_id == job)).scalar()
-        self.execute(output.insert(), {"job_id": job, "number": (last or 0) + 1, "chunk": chunk})
+        last = sa.select(output.c.number, output.c.end_line).where(output.c.job_id == job)
+        number, line = self.execute(last.order_by(output.c.number.desc()).limit(1)).first() or (0, 0)
+        lines = {"start_line": line, "end_line": line + chunk.count(b"\n")}
+        self.execute(output.insert(), {"job_id": job, "number": number + 1, "chunk": chunk} | lines)
 
     def say(self, job: int, *lines: str) -> None:
         """Add Onward's own lines to a job's output."""

@@ -93,6 +93,7 @@ nodes = sa.Table(
     sa.Column("child_id", sa.Integer),  # For a carried node, the earlier job that did the work.
     sa.Column("elapsed", sa.Double, nullable=False),
     sa.Column("explanation", Text, nullable=False),
+    sa.Column("fired", sa.JSON, nullable=False),  # The positions of its links that have fired.
     sa.Column("sealed", sa.LargeBinary),
     sa.Index("nodes_by_sequence", "job_id", "sequence"),
 )
@@ -109,6 +110,7 @@ events = sa.Table(
     sa.Column("started", sa.Double),
     sa.Column("elapsed", sa.Double, nullable=False),
     sa.Column("explanation", Text, nullable=False),
+    sa.Column("fired", sa.JSON, nullable=False),
 )
 
 # Who is at work on a job. The key lets only one have it.
@@ -136,6 +138,8 @@ output = sa.Table(
     metadata,
     _job_id(),
     sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("start_line", sa.Integer, nullable=False),
+    sa.Column("end_line", sa.Integer, nullable=False),
     sa.Column("chunk", sa.LargeBinary, nullable=False),
 )
 

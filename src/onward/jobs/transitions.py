@@ -186,7 +186,7 @@ class Transition:
 
     def _save(self, job: Job, progress: Progress) -> None:
         if changed := progress.take_changes():
-            job = self.session.save_runs(job, {name: progress.runs[name] for name in changed})
+            job = self.session.save_runs(job, progress, changed)
             self.graphs[job.id] = job.sequence, progress
 
 

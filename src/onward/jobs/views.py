@@ -34,6 +34,18 @@ def artifacts(session: Session, job: Job) -> dict[str, Any]:
     return variables.shown(own, session.get(job.root_id, store.SECRETS)) if own else {}
 
 
+def extra_vars(session: Session, job: Job) -> dict[str, Any]:
+    """Return what a job was given, without its credentials. A plain playbook run keeps no variables."""
+    if order := session.find(job.id, store.ORDER):
+        facts = variables.about_job(job.id, order.workflow_job, order.workflow_name, job.username)
+        given = order.variables | (facts if job.kind is Kind.PLAYBOOK else {})
+    elif plan := session.find(job.id, store.PLAN):
+        given = plan.workflow.variables | plan.launch.values
+    else:
+        return {}
+    return variables.shown(given, session.get(job.root_id, store.SECRETS))
+
+
 def as_json(session: Session, job: Job) -> dict[str, Any]:
     """Return the job as `--json` prints it: five keys, and more only for the kinds of job that have more to tell."""
     shown = {

@@ -26,6 +26,14 @@ class Actor(Struct, frozen=True):
         return self.is_admin or any(role == PUBLIC or role in self.roles for role in roles)
 
 
+class UnaskedVariable(InvalidField):
+    pass
+
+
+class UnaskedSetting(InvalidField):
+    pass
+
+
 def as_admin(username: str) -> Actor:
     """Whoever runs a command could also edit the files and the store."""
     return Actor(username, frozenset({ADMIN}))
@@ -51,11 +59,11 @@ def overreach(launch: Launch, workflow: Workflow, form: Form | None, library: Li
         path = targets_of.get(name, (name,))
         inner = answer.value if len(path) == 1 and path[0] in unpacked else None
         if name not in declared and "extra_vars" not in workflow.asks:
-            yield InvalidField(name, "is not in the form or survey, and ask_variables_on_launch is not set")
+            yield UnaskedVariable(name, "is not in the form or survey, and ask_variables_on_launch is not set")
         elif name not in declared and variables.is_withheld(name):
-            yield InvalidField(name, "is an ansible_* variable, which only a form or survey can ask for")
+            yield UnaskedVariable(name, "is an ansible_* variable, which only a form or survey can ask for")
         elif any(map(variables.is_withheld, _keys(inner))):
-            yield InvalidField(name, "cannot hold ansible_* keys, since extra_vars_key makes variables of them")
+            yield UnaskedVariable(name, "cannot hold ansible_* keys, since extra_vars_key makes variables of them")
     yield from _unprompted(launch, workflow, library)
 
 
@@ -71,14 +79,14 @@ def _keys(answer: object) -> list[str]:
 def _unprompted(launch: Launch, workflow: Workflow, library: Library) -> Iterator[InvalidField]:
     given = launch.settings
     for name, flag in settings.ASK_FLAGS.items():
-        if getattr(given, name) is not None and name not in workflow.asks:
-            yield InvalidField(name, f"cannot be set at launch, since {flag} is not set")
+        if getattr(given, name) not in (None, getattr(workflow.settings, name)) and name not in workflow.asks:
+            yield UnaskedSetting(name, f"cannot be set at launch, since {flag} is not set")
     # A path could be a script, and a list of hosts would get the workflow's credentials.
     if "inventory" in workflow.asks and given.inventory not in (
         None,
         workflow.settings.inventory,
         *library.inventories,
     ):
-        yield InvalidField("inventory", "must be one that onward.yml names")
+        yield UnaskedSetting("inventory", "must be one that onward.yml names")
     if "limit" in workflow.asks and "@" in (given.limit or ""):
-        yield InvalidField("limit", "cannot hold @, which would read a file of the server")
+        yield UnaskedSetting("limit", "cannot hold @, which would read a file of the server")

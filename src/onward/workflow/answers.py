@@ -46,6 +46,12 @@ def assumed(launch: Launch, workflow: Workflow, form: Form | None) -> Launch:
     return replace(launch, values=_with_defaults(workflow.survey, _placed(fields, answers)))
 
 
+def to_ask(fields: Sequence[Question], survey: Sequence[Question]) -> list[Question]:
+    """Return a form's fields, and the questions of the survey that they leave open."""
+    from_form = {field.path[0] if field.path else field.name for field in fields if field.sent}
+    return [*fields, *(question for question in survey if question.name not in from_form)]
+
+
 def defaults(questions: Sequence[Question]) -> Variables:
     return {
         question.name: Variable(question.default, hidden=question.type == "password")

@@ -37,7 +37,10 @@ def read_catalog(
     configured, warnings = read_configuration(project, drafts.get(CONFIGURATION))
     catalog = Catalog(lambda path: os.path.exists(project / path), has_credential, configured.library)
     catalog.file_problems += warnings
-    found = [*(project / name for name in named), *_walk(project / "workflows"), *_walk(project / "forms")]
+    unsaved = [
+        name for name in drafts if name != CONFIGURATION and ":/" not in name and name.lower().endswith(SUFFIXES)
+    ]
+    found = [*(project / name for name in (*named, *unsaved)), *_walk(project / "workflows"), *_walk(project / "forms")]
     seen = set()
     for path in found:
         if (real := os.path.realpath(path)) not in seen:

@@ -132,6 +132,13 @@ class Progress:
     def passed(self, name: str) -> Variables:
         return self._passed[name]
 
+    def fired(self, name: str) -> list[int]:
+        """Return the positions of a node's links that have fired."""
+        if name not in self._passed:
+            return []
+        status, links = self.runs[name].status, self.nodes[name].links
+        return [position for position, link in enumerate(links) if rules.fires(link, status, self._passed[name])]
+
     def artifacts(self) -> Variables:
         return {key: each for node in self._order for key, each in self.runs[node.identifier].artifacts.items()}
 

@@ -80,6 +80,13 @@ def written(values: Any, *, trusted: bool = True) -> Variables:
     }
 
 
+def untagged(value: Any) -> Any:
+    """Return an evaluated variable's value as it was written, but for `!unsafe`."""
+    if isinstance(value, dict):
+        return value.get("__ansible_unsafe", {key: untagged(item) for key, item in value.items()})
+    return list(map(untagged, value)) if isinstance(value, list) else value
+
+
 def is_withheld(artifact: str) -> bool:
     """A host can influence artifacts, so they must not steer how later nodes connect."""
     return artifact.startswith("ansible_")
@@ -142,4 +149,7 @@ def shown(variables: Mapping[str, Variable], secrets: Collection[str]) -> dict[s
             leaf = leaf.replace(part, MASK)
         return leaf
 
-    return {name: MASK if each.hidden else map_leaves(masked, each.value) for name, each in variables.items()}
+    return {
+        name: MASK if each.hidden else map_leaves(masked, untagged(each.value) if each.evaluated else each.value)
+        for name, each in variables.items()
+    }

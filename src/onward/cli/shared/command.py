@@ -5,14 +5,17 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
+from onward.cli.shared import text
 from onward.workflow.problems import Problem, Refused
 
 REFUSED = 1
 UNSUCCESSFUL = 2
 INTERRUPTED = 130
+
+type Action = Callable[[argparse.Namespace], int]
 
 
 class Parser(argparse.ArgumentParser):
@@ -29,11 +32,24 @@ def parser(name: str, description: str | None) -> Parser:
     return made
 
 
+def with_actions(
+    name: str, description: str | None, actions: Mapping[str, Action]
+) -> tuple[Parser, dict[str, argparse.ArgumentParser]]:
+    """Return the parser of a command such as `onward user add`, and that of each action."""
+    chooser, parsers = Parser(prog=f"onward {name}", description=description), {}
+    subparsers = chooser.add_subparsers(required=True, metavar="ACTION")
+    for word, action in actions.items():
+        parsers[word] = subparsers.add_parser(word, help=action.__doc__, description=action.__doc__, allow_abbrev=False)
+        parsers[word].set_defaults(action=action)
+        add_json_option(parsers[word])
+    return chooser, dict(parsers)
+
+
 def add_json_option(to: argparse.ArgumentParser) -> None:
     to.add_argument("--json", action="store_true", help="print only JSON on standard output")
 
 
-def execute(action: Callable[[argparse.Namespace], int], options: argparse.Namespace) -> int:
+def execute(action: Action, options: argparse.Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
@@ -58,6 +74,21 @@ def tell(messages: Iterable[object]) -> None:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
+
+
+def print_rows(rows: Sequence[Mapping[str, Any]], columns: Sequence[str], as_json: bool) -> None:
+    if as_json:
+        print_json(rows)
+    else:
+        print(
+            text.table(
+                [[column.upper() for column in columns], *([_cell(row[each]) for each in columns] for row in rows)]
+            )
+        )
+
+
+def _cell(value: Any) -> str:
+    return ", ".join(value) if isinstance(value, list | tuple | dict) else "" if value is None else str(value)
 
 
 def discard(descriptor: int) -> None:

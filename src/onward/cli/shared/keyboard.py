@@ -1,7 +1,9 @@
 """Reads lines from the terminal without blocking, so that other branches run on while an approval is asked."""
 
+import getpass
 import os
 import select
+import sys
 import termios
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +18,15 @@ def is_attended() -> bool:
         return os.tcgetpgrp(STDIN) == os.getpgrp()
     except OSError:
         return os.isatty(STDIN)
+
+
+def read_secret(prompt: str) -> str:
+    """Ask on the terminal without showing the answer, or else read all of standard input but its last line break."""
+    return (
+        getpass.getpass(f"{prompt}: ", sys.stderr)
+        if is_attended()
+        else sys.stdin.read().removesuffix("\n").removesuffix("\r")
+    )
 
 
 class Keyboard:

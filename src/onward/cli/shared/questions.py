@@ -12,11 +12,9 @@ from onward.workflow.problems import Refused
 
 
 def ask(launch: Launch, workflow: Workflow, form: Form | None) -> Launch:
-    fields = form.fields if form else ()
-    from_form = {field.path[0] if field.path else field.name for field in fields if field.sent}
-    given = _ask_all(fields, launch.answers)
-    given = _ask_all([question for question in workflow.survey if question.name not in from_form], given)
-    return replace(launch, answers=given)
+    return replace(
+        launch, answers=_ask_all(answers.to_ask(form.fields if form else (), workflow.survey), launch.answers)
+    )
 
 
 def _ask_all(questions: Sequence[Question], given: Variables) -> Variables:

@@ -75,7 +75,7 @@ def _own_connections(login: Login) -> Iterator[None]:
         yield
         return
     with tempfile.TemporaryDirectory(prefix="onward-") as folder:
-        os.environ.update(ANSIBLE_SSH_CONTROL_PATH_DIR=folder, ONWARD_LINGER="0")
+        os.environ["ANSIBLE_SSH_CONTROL_PATH_DIR"] = folder
         yield
 
 

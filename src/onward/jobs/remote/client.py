@@ -42,7 +42,10 @@ class Client:
             raise Refused(f'the credential "{credential.name}" holds neither a token nor a password')
         verify: ssl.SSLContext | bool = False
         if runner.verify_tls:
-            verify = ssl.create_default_context(cafile=folder / runner.ca_file if runner.ca_file else None)
+            try:
+                verify = ssl.create_default_context(cafile=folder / runner.ca_file if runner.ca_file else None)
+            except OSError as error:
+                raise Refused(f'cannot read the ca_file of the runner "{runner.name}": {error}') from None
         self.name, self._base = runner.name, f"{runner.url}{runner.api_prefix}"
         self._http = httpx.AsyncClient(
             verify=verify,
@@ -87,7 +90,7 @@ class Client:
                     body += piece
                     if len(body) > REPLY_BYTES:
                         raise Refused(f'the reply of the runner "{self.name}" to {what} is too large')
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise Unreachable(
                 f'the runner "{self.name}" did not answer {what}: {str(error) or type(error).__name__}'
             ) from None

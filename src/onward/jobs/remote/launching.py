@@ -2,6 +2,7 @@
 anyway, so whatever would be dropped is refused here.
 """
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,14 +87,11 @@ def with_default_credentials(own: list[Json], defaults: list[Json]) -> list[int]
 
 
 def _as_data(name: str, given: Variables) -> Any:
-    def untagged(value: Any) -> Any:
-        if isinstance(value, dict):
-            if "__ansible_vault" in value:
-                raise Refused(f'"{name}" holds a !vault value, which cannot be sent to a runner')
-            return value.get("__ansible_unsafe", {key: untagged(item) for key, item in value.items()})
-        return list(map(untagged, value)) if isinstance(value, list) else value
-
-    return untagged(given[name].value) if given[name].evaluated else variables.plain(given[name].value)
+    if not given[name].evaluated:
+        return given[name].value
+    if '"__ansible_vault"' in json.dumps(given[name].value):
+        raise Refused(f'"{name}" holds a !vault value, which cannot be sent to a runner')
+    return variables.untagged(given[name].value)
 
 
 async def _template(client: Client, name: str) -> str:

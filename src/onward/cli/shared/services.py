@@ -1,0 +1,15 @@
+"""What `serve` and `worker` have in common as commands."""
+
+import argparse
+import logging
+
+
+def add_drain_option(parser: argparse.ArgumentParser) -> None:
+    summary = "how long running jobs get to end after SIGTERM or Ctrl-C (default: 60)"
+    parser.add_argument("--drain", type=float, default=60, metavar="SECONDS", help=summary)
+
+
+def start_logging() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    for library in "procrastinate", "psycopg":  # They repeat, with tracebacks, what Onward says once of an outage.
+        logging.getLogger(library).setLevel(logging.CRITICAL)

@@ -1,0 +1,1 @@
+"""Onward's own API, under /api/v1."""

@@ -1,0 +1,1 @@
+"""Changes to the files of the project and of its repositories."""
