@@ -1,6 +1,5 @@
 """Opens the database and brings its schema up to date."""
 
-import hashlib
 import sqlite3
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,6 @@ from onward.workflow.problems import Refused
 
 BUSY_SECONDS = 120
 POOL = {"pool_size": 5, "max_overflow": 15}
-# A frozen process must not keep a tree of jobs locked, and a cut-off one must notice before its leases end.
-POSTGRESQL = {"connect_timeout": 3, "tcp_user_timeout": 8000, "keepalives_idle": 5, "keepalives_interval": 2}
-IDLE_IN_TRANSACTION = "8s"
 
 
 def is_shared() -> bool:
@@ -37,8 +33,9 @@ def connect() -> sa.Engine:
 
 
 def lock(connection: sa.Connection, name: str) -> None:
-    key = int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8], signed=True)
-    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.literal(key, sa.BigInteger))))
+    from onward.jobs.postgresql import lock_key
+
+    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.literal(lock_key(name), sa.BigInteger))))
 
 
 def insert(connection: sa.Connection, table: sa.Table) -> Any:
@@ -46,33 +43,12 @@ def insert(connection: sa.Connection, table: sa.Table) -> Any:
     return getattr(sa.dialects, connection.dialect.name).insert(table)
 
 
-def postgresql_options() -> dict[str, Any]:
-    import psycopg
-
-    url = database_url() or ""
-    if not url.startswith(("postgresql://", "postgres://")):
-        raise Refused("ONWARD_DATABASE must start with postgresql://. Leave it unset for SQLite")
-    try:
-        return POSTGRESQL | psycopg.conninfo.conninfo_to_dict(url)
-    except psycopg.Error:
-        raise Refused("cannot read the URL in ONWARD_DATABASE") from None
-
-
 def _postgresql() -> sa.Engine:
-    import psycopg
-
+    from onward.jobs import postgresql
     from onward.jobs.workers import queue
 
-    options = postgresql_options()
-
-    def open_connection() -> psycopg.Connection[Any]:
-        connection = psycopg.connect(**options)
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{IDLE_IN_TRANSACTION}'")
-        connection.commit()
-        return connection
-
     engine = sa.create_engine(
-        "postgresql+psycopg://", creator=open_connection, pool_pre_ping=True, hide_parameters=True, **POOL
+        "postgresql+psycopg://", creator=postgresql.connect, pool_pre_ping=True, hide_parameters=True, **POOL
     )
     with engine.begin() as connection:
         if _revision(connection) == tables.REVISION:

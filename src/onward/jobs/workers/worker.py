@@ -7,7 +7,7 @@ import socket
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
-from onward.jobs import database, environment, service
+from onward.jobs import environment, postgresql, service
 from onward.jobs.claims import Worker
 from onward.jobs.pool import Pool
 from onward.jobs.processes.client import Processes
@@ -40,5 +40,5 @@ async def _feed(pool: Pool, stop: asyncio.Event) -> None:
         while not pool.free_slots():
             await pool.pause()
 
-    with service.running([queue.listen(database.postgresql_options(), pool.worker.queues, take)]):
+    with service.running([queue.listen(postgresql.options(), pool.worker.queues, take)]):
         await stop.wait()

@@ -1,0 +1,144 @@
+"""Restarts, stops, schedules, webhooks, owed handlers and pruning."""
+
+import hashlib
+import hmac
+import json
+import signal
+import time
+from datetime import UTC, datetime
+
+from tests.server.support import listening
+from tests.workflow.support import approval, eventually, node, statuses, workflow
+
+NOTIFYING = """
+- hosts: localhost
+  gather_facts: false
+  vars: {here: "{{ lookup('env', 'SCRATCH') }}"}
+  tasks:
+    - {name: Configure, copy: {content: new, dest: "{{ here }}/config"}, notify: Reload}
+    - {name: Break, fail: {}, when: (here ~ '/fail') is exists}
+  handlers:
+    - {name: Reload, shell: "echo reload >> {{ here }}/trace"}
+"""
+
+
+def once_at(moment):
+    return f"DTSTART:{datetime.fromtimestamp(moment, UTC):%Y%m%dT%H%M%S}Z RRULE:FREQ=DAILY;COUNT=1"
+
+
+def test_a_killed_server_loses_no_job_and_no_approval(new_server):
+    server = new_server().start()
+    server.project.define(
+        workflow(
+            "w",
+            node("a", success=["gate", "b"]),
+            approval("gate", success=["c"]),
+            node("b", always=["after"]),
+            node("c"),
+            node("after"),
+        )
+    )
+    server.scratch.write("hold-b")
+    waiting = server.admin.waiting(job := server.admin.launch("w"))
+    server.scratch.held("b")
+    server.stop(signal.SIGKILL)
+    assert server.project.json("jobs", job)["status"] == "running"
+    server.start().scratch.remove("hold-b")
+    server.admin.ask("POST", f"approvals/{waiting}/approve")
+    lost = "successful" if server.database else "error"  # A worker does not die with the server.
+    assert statuses(server.admin.ended(job)) == dict.fromkeys(["a", "gate", "c", "after"], "successful") | {"b": lost}
+    assert sorted(server.scratch.trace()) == ["a", "after", "b", "c"]
+
+
+def test_a_stop_lets_running_jobs_end_and_starts_nothing(new_server):
+    server = new_server().start()
+    server.project.define(workflow("w", node("a", success=["b"]), node("b")))
+    server.scratch.write("hold-a")
+    job = server.admin.launch("w")
+    server.scratch.held("a")
+    runner = server.workers[0] if server.database else server.process
+    runner.terminate()
+    eventually(lambda: server.admin.read("workers")["workers"][0]["stopping"])
+    server.scratch.remove("hold-a")
+    assert (runner.wait(30), server.scratch.trace()) == (0, ["a"])
+    server.add_worker() if server.database else server.start()
+    assert statuses(server.admin.ended(job)) == {"a": "successful", "b": "successful"}
+
+
+def test_a_schedule_fires_once_across_restarts(new_server):
+    server = new_server().start()
+    server.project.define(workflow("w", node("a", sees=["who"])))
+    due = int(time.time()) + 3
+    server.admin.ask("PUT", "schedules/night", {"workflow": "w", "rrule": once_at(due), "extra_vars": {"who": "clock"}})
+    server.admin.ask("PUT", "schedules/astray", {"workflow": "gone", "rrule": once_at(due)})
+    assert {datetime.fromisoformat(each["due"]).timestamp() for each in server.admin.read("schedules")} == {due}
+    server.stop(signal.SIGKILL)
+    eventually(lambda: time.time() > due)
+    server.start()
+    job = server.admin.ended(eventually(lambda: server.admin.read("schedules")[0]["last_job"]))
+    assert (job["launch_type"], job["username"], server.scratch.saw("a")) == (
+        "scheduled",
+        "schedule:night",
+        {"who": "clock"},
+    )
+    server.stop(signal.SIGKILL)
+    server.start().admin.ask("PUT", "schedules/often", {"workflow": "gone", "cron": "* * * * * *"})
+    eventually(lambda: server.admin.read("schedules")[2]["last_due"])
+    night, astray, _ = server.admin.read("schedules")
+    assert (night["due"], '"gone"' in astray["last_problem"], len(server.admin.read("jobs")["jobs"])) == (None, True, 1)
+
+
+def test_a_webhook_arrives_signed_even_if_the_receiver_fails_at_first(server):
+    calls = []
+
+    def receive(request):
+        calls.append(request)
+        return 500 if len(calls) == 1 else 204, b""
+
+    with listening(receive) as url:
+        server.credential("hook-key", "secret", value="signing key")
+        server.credential("hook-url", "secret", value=f"{url}/private")
+        hook = {"url_credential": "hook-url", "credential": "hook-key", "events": ["approval", "failed"]}
+        server.admin.ask("PUT", "webhooks/chat", hook)
+        server.admin.ask("PUT", "webhooks/other", {"url": url, "workflows": ["another"]})
+        server.project.define(workflow("w", approval("gate")))
+        waiting = server.admin.waiting(job := server.admin.launch("w"))
+        eventually(lambda: len(calls) == 2)
+        server.admin.ask("POST", f"approvals/{waiting}/deny")
+        eventually(lambda: len(calls) == 3)
+    first, again, last = (json.loads(call.body) for call in calls)
+    assert (first, first["approval"]["id"]) == (again, waiting)
+    assert (last["event"], last["job"]["id"], {call.route for call in calls}) == ("failed", job, {"/private"})
+    assert (
+        calls[2].headers["X-Onward-Signature"]
+        == f"sha256={hmac.digest(b'signing key', calls[2].body, hashlib.sha256).hex()}"
+    )
+
+
+def test_an_owed_handler_is_listed_and_dropped(server):
+    server.project.write("site.yml", NOTIFYING)
+    server.project.define(workflow("w", node("a", "site.yml")))
+    server.scratch.write("fail")
+    server.admin.run("w")
+    [debt] = server.admin.read("handlers")
+    assert (debt["host"], debt["handler"], debt["tasks"]) == ("localhost", "Reload", ["Configure"])
+    server.admin.ask("POST", f"handlers/{debt['id']}/release")
+    server.admin.ask("DELETE", f"handlers/{debt['id']}")
+    server.scratch.remove("fail")
+    assert (server.admin.run("w")["status"], server.admin.read("handlers"), server.scratch.trace()) == (
+        "successful",
+        [],
+        [],
+    )
+
+
+def test_pruning_removes_what_has_ended_and_keeps_the_audit_log(server):
+    server.project.define(workflow("done", node("a")), workflow("waits", approval("gate")))
+    done, waits = server.admin.run("done"), server.admin.launch("waits")
+    again = server.admin.ask("POST", f"jobs/{done['id']}/relaunch", {"start": "first"})["job"]["id"]
+    server.admin.ended(again)
+    assert server.project.json("prune", "--days", 1) == {"removed": 0}
+    assert server.admin.ask("POST", "prune", {"days": 0})["removed"] >= 2
+    assert [job["id"] for job in server.admin.read("jobs")["jobs"]] == [waits]
+    assert server.admin.get(f"jobs/{done['nodes'][0]['job']}").status_code == 404
+    assert server.admin.read("audit", job=done["id"])[0]["action"] == "launch"
