@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: demo test test-system lint bench
+.PHONY: demo test test-system test-browser lint bench
 
 .venv/ready: pyproject.toml
 	scripts/environment
@@ -9,7 +9,7 @@ demo: .venv/ready
 	PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo
 
 test: .venv/ready
-	$(BIN)/pytest -n auto --ignore=tests/system
+	$(BIN)/pytest -n auto --ignore=tests/system --ignore=tests/browser
 
 test-system: .venv/ready
 	scripts/test-system
@@ -18,3 +18,9 @@ lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# ROWS picks what to time, for example ROWS='breadth scale'.
+bench: .venv/ready
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,bench]'
+	$(BIN)/python bench/playbooks.py $(ROWS)
+	$(BIN)/python bench/workflows.py

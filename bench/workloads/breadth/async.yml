@@ -1,0 +1,2 @@
+- {ansible.builtin.command: sleep 0.5, async: 30, poll: 1}
+- {ansible.builtin.command: sleep 0.5, async: 30, poll: 0}

@@ -1,0 +1,2 @@
+- {ansible.builtin.command: "echo {{ inventory_hostname }} {{ item }}", delegate_to: h1, loop: [1, 2, 3, 4, 5]}
+- {ansible.builtin.command: "echo {{ inventory_hostname }}", delegate_to: localhost}

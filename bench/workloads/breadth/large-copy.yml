@@ -1,0 +1,2 @@
+- ansible.builtin.file: {path: /var/tmp/large, state: absent}
+- ansible.builtin.copy: {src: "{{ inputs }}/large", dest: /var/tmp/large}

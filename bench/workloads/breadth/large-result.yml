@@ -1,0 +1,1 @@
+- {ansible.builtin.shell: head -c 37000000 /dev/urandom | base64 -w 1000, register: large}

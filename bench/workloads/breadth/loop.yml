@@ -1,0 +1,1 @@
+- {ansible.builtin.file: {path: "/tmp/loop-{{ item }}", state: directory}, loop: "{{ range(1000) | list }}"}

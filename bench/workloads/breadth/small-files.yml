@@ -1,0 +1,1 @@
+- ansible.builtin.copy: {src: "{{ inputs }}/small/", dest: /tmp/small/}

@@ -1,0 +1,3 @@
+- ansible.builtin.include_vars: "{{ inputs }}/vaulted.yml"
+- ansible.builtin.copy: {content: "{{ vaulted[item] }}", dest: "/tmp/vaulted-{{ item }}"}
+  loop: "{{ range(10) | list }}"
