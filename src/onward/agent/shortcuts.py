@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import runpy
+import select
 import subprocess
 import sys
 import time
@@ -15,18 +16,44 @@ from . import commands
 
 UTILS = "ansible.module_utils."
 MOUNT_POLL_SECONDS = 0.0005
+LARGE_OUTPUT = 1024 * 1024
 
 
 def _standing_in_for(module: types.ModuleType, **replaced: object) -> types.SimpleNamespace:
     return types.SimpleNamespace(**{**vars(module), **replaced})
 
 
+class _GrowingReads:
+    """`run_command` copies all output so far for each small piece that it reads, which is slow for a large one."""
+
+    def __init__(self, pipe: Any) -> None:
+        self._pipe, self._total = pipe, 0
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._pipe, name)
+
+    def read(self, size: int = -1) -> bytes | None:
+        data: bytes | None = self._pipe.read(size)
+        if data and self._total > LARGE_OUTPUT:
+            more, waiting = bytearray(data), select.poll()
+            waiting.register(self._pipe, select.POLLIN)
+            while len(more) < self._total and waiting.poll(10) and (piece := self._pipe.read(LARGE_OUTPUT)):
+                more += piece
+            data = bytes(more)
+        self._total += len(data or b"")
+        return data
+
+
 def _popen(*args: Any, **options: Any) -> Any:
     """`run_command` always passes a function to set the umask, which rules out the cheap vfork."""
     prepare = options.get("preexec_fn")
-    if prepare and prepare.__code__.co_freevars == ("umask",) and not prepare.__closure__[0].cell_contents:
+    if not (prepare and prepare.__code__.co_freevars == ("umask",)):
+        return subprocess.Popen(*args, **options)
+    if not prepare.__closure__[0].cell_contents:
         del options["preexec_fn"]
-    return subprocess.Popen(*args, **options)
+    process: Any = subprocess.Popen(*args, **options)
+    process.stdout = _GrowingReads(process.stdout)
+    return process
 
 
 def _start_programs_cheaply(basic: types.ModuleType) -> None:
