@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from awxkit import api, config, exceptions
 from awxkit.api.client import Connection
+from awxkit.utils import PseudoNamespace
 
 from tests.server.support import PASSWORD
 from tests.support import SCRIPTS
@@ -14,14 +15,14 @@ from tests.workflow.support import approval, eventually, node, survey, workflow
 
 def awx(server, *arguments, expect=0, **login):
     login = login or {"CONTROLLER_OAUTH_TOKEN": server.token}
-    environment = server.project.environment | {"CONTROLLER_HOST": server.url} | login
+    environment = server.project.environment | {"CONTROLLER_HOST": server.url, "CONTROLLER_COLOR": "f"} | login
     done = subprocess.run([SCRIPTS / "awx", *arguments], env=environment, capture_output=True, text=True, timeout=90)
     assert done.returncode == expect, done.stdout + done.stderr
     return done.stdout
 
 
 def connect(server, username):
-    config.base_url = server.url
+    config.base_url, config.credentials = server.url, PseudoNamespace({"default": {}})
     return api.Api(connection=Connection(server.url)).load_session(username, PASSWORD).get().available_versions.v2.get()
 
 

@@ -118,7 +118,7 @@ def test_a_key_is_lent_through_an_agent_that_ends_with_the_job(server):
     server.project.define(workflow("w", node("a", credentials=["key"], gives=gives)))
     artifacts = server.admin.read(f"jobs/{server.admin.run('w')['id']}/artifacts")
     assert (
-        artifacts["keys"].strip()
+        artifacts["keys"].removesuffix(" (stdin)")
         == key.public_key().public_bytes(keys.Encoding.OpenSSH, keys.PublicFormat.OpenSSH).decode()
     )
     assert not any(artifacts["agent"] in str(each.info["cmdline"]) for each in psutil.process_iter(["cmdline"]))

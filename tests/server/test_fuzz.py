@@ -12,6 +12,7 @@ from tests.workflow.support import approval, node, survey, workflow
 # They never end, or would have the server call an address that the generator made up.
 LEFT_OUT = "/events$|/(repositories|runners)/.+/(pull|push|discard|check)$"
 CALLING_OUT = ("set_repository", "set_webhook")
+REVOKE = "revoke_token"  # It comes last, since it soon hits the token in use.
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(st.characters(exclude_categories=["Cs"])),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
@@ -41,11 +42,12 @@ def test_schemathesis_finds_no_server_error(new_server):
         f"Authorization: Bearer {server.token}",
     ]
     command += ["--checks=not_a_server_error,response_schema_conformance", "--phases=coverage,fuzzing", "--seed=1"]
-    command += ["--max-examples=10", "--generation-database=none", f"--exclude-path-regex={LEFT_OUT}"]
-    command += ["--suppress-health-check=all", *(f"--exclude-operation-id={name}" for name in CALLING_OUT)]
-    done = subprocess.run(command, cwd=server.scratch.folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-6000:] + done.stderr
-    assert server.admin.get("jobs").status_code == 200
+    command += ["--max-examples=10", "--generation-database=none", "--suppress-health-check=all"]
+    most = [f"--exclude-path-regex={LEFT_OUT}", *(f"--exclude-operation-id={name}" for name in (*CALLING_OUT, REVOKE))]
+    for selection in most, [f"--include-operation-id={REVOKE}"]:
+        assert server.admin.get("jobs").status_code == 200
+        done = subprocess.run([*command, *selection], cwd=server.scratch.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-6000:] + done.stderr
 
 
 def test_the_awx_routes_give_no_server_error(server):

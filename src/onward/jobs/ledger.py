@@ -99,7 +99,7 @@ class DatabaseLedger:
 
     def _perform[T](self, work: Callable[[Connection], T]) -> T:
         """Wait out a short outage, but only of a database that this run has reached before."""
-        deadline = time.monotonic() + PATIENCE_SECONDS * (self._connection is not None)
+        deadline = time.monotonic() + PATIENCE_SECONDS * (self._durable and self._connection is not None)
         while True:
             try:
                 return self._attempt(work)

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from onward.jobs import database, sealing
 from onward.jobs.model import Answer, Job, NodeRow, Order, Remote, Tree
-from onward.jobs.tables import answers, audiences, events, jobs, nodes, output, parts
+from onward.jobs.tables import answers, audiences, events, jobs, key_check, nodes, output, parts
 from onward.workflow.model import UNFINISHED, Kind, Status, Variable, Workflow
 from onward.workflow.problems import Missing, Refused, Unavailable
 from onward.workflow.progress import NodeRun, Plan, Progress
@@ -56,6 +56,14 @@ class Store:
         self._reader = self.engine.execution_options(**database.read_only())
         # SQLite has one writer. Threads that waited inside it would sleep for up to 100 ms between tries.
         self._turn = nullcontext() if self.is_shared else threading.Lock()
+        if self.is_shared:
+            self._check_key()
+
+    def _check_key(self) -> None:
+        """A worker with another key would fail every job that it took."""
+        with self.writing() as session:
+            session.insert_if_absent(key_check, id=1, sealed=self.seal.close(True))
+            self.seal.open(session.execute(sa.select(key_check.c.sealed)).scalar_one(), bool)
 
     @contextmanager
     def reading(self) -> Iterator["Session"]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 metadata = sa.MetaData()
 
 
@@ -187,6 +187,9 @@ debts = sa.Table(
     sa.Column("name", Text, primary_key=True),
     sa.Column("record", Text, nullable=False),
 )
+
+# One value that the first process encrypted, by which the others can tell that they have the same key.
+key_check = sa.Table("key_check", metadata, _id(), sa.Column("sealed", sa.LargeBinary, nullable=False))
 
 credentials = sa.Table(
     "credentials",

@@ -2,18 +2,22 @@
 
 import dataclasses
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from onward.agent.ledger import Ledger
-from onward.home import onward_home
+from onward.home import database_url, onward_home
 from onward.journal.debt import Debt
+
+if TYPE_CHECKING:
+    from onward.jobs.ledger import DatabaseLedger
 
 COPY = "copy"
 
 
 class Home:
     def __init__(self, run: str) -> None:
-        self.ledger = Ledger(str(onward_home() / "ledger"), run)
-        self._copies = Ledger(str(onward_home() / "ledger-copies"), COPY, durable=False)
+        self.ledger = _ledger("ledger", run, durable=True)
+        self._copies = _ledger("ledger-copies", COPY, durable=False)
 
     def debts(self) -> list[Debt]:
         return [Debt.from_entry(entry) for entry in self.ledger.read()]
@@ -31,6 +35,15 @@ class Home:
     def close(self) -> None:
         self._copies.close()
         self.ledger.close()
+
+
+def _ledger(name: str, run: str, durable: bool) -> "Ledger | DatabaseLedger":
+    """With PostgreSQL the debts are kept there, so that any worker can pay them."""
+    if database_url():
+        from onward.jobs.ledger import DatabaseLedger
+
+        return DatabaseLedger(name, run, durable)
+    return Ledger(str(onward_home() / name), run, durable)
 
 
 def _copy_name(debt: Debt, host_key: str) -> str:

@@ -20,7 +20,7 @@ from onward.workflow.access import Actor
 from onward.workflow.catalog import Catalog
 from onward.workflow.formats.document import Unreadable
 from onward.workflow.model import Kind, Question, Settings, Workflow
-from onward.workflow.problems import InvalidField, Missing, Refused
+from onward.workflow.problems import Forbidden, InvalidField, Missing, Refused
 
 ASKS = settings.ASK_FLAGS | {"extra_vars": "ask_variables_on_launch"}
 TEXT_SETTINGS = [name for name in settings.ASK_FLAGS if name != "inventory"]
@@ -57,6 +57,8 @@ def list_inventories(site: Here, actor: Anybody, request: Request) -> Json:
 def get_inventory(site: Here, actor: Anybody, id: int) -> Json:
     if found := [each for each in _seen_inventories(site, actor) if each["id"] == id]:
         return found[0]
+    if id in _inventories(site, site.checkouts().catalog(())).values():
+        raise Forbidden(f"you lack the role to see inventory {id}")
     raise Missing(f"there is no inventory {id}")
 
 
