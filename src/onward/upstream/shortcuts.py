@@ -1,12 +1,15 @@
 """Quick ways through functions that ansible-core calls for every task. Each leaves all but the usual case to it."""
 
 import copy
+import dataclasses
 import functools
 import inspect
+import operator
 import sys
 from collections.abc import Iterator
 from typing import Any
 
+from ansible._internal._templating import _lazy_containers
 from ansible.executor import module_common
 from ansible.module_utils._internal import _datatag, _json, _stack
 from ansible.playbook import task as task_module
@@ -15,6 +18,8 @@ from ansible.vars import manager
 
 from onward.upstream import hooks
 from onward.upstream.keywords import clone
+
+LONG_LIST, LONG_LISTS_KEPT = 100, 32
 
 _NATIVE = frozenset({str, int, float, bool, type(None)})
 _UNTAGGED = {_datatag._AnsibleTaggedStr: str, _datatag._AnsibleTaggedInt: int, _datatag._AnsibleTaggedFloat: float}
@@ -100,6 +105,26 @@ def _walk_the_stack_without_sources() -> None:
     _stack.iter_stack = iter_stack
 
 
+def _wrap_long_lists_once() -> None:
+    """Each use of `groups.all` wraps every name in it, which for all hosts takes time in the square of their number."""
+    lazy_list = _lazy_containers._AnsibleLazyTemplateList
+    wrap = lazy_list._lazy_values
+    wrapped: dict[int, tuple[list[Any], list[Any]]] = {}
+
+    def lazy_values(values: list[Any], options: Any) -> Any:
+        source = wrap(values, options)
+        if type(values) is not list or len(values) < LONG_LIST or not isinstance(values[0], str):
+            return source
+        before, wrappers = wrapped.get(id(values), ([], []))
+        if len(before) != len(values) or not all(map(operator.is_, before, values)):
+            if len(wrapped) >= LONG_LISTS_KEPT:
+                del wrapped[next(iter(wrapped))]
+            wrapped[id(values)] = before, wrappers = values.copy(), list(source.source)
+        return dataclasses.replace(source, source=wrappers)
+
+    lazy_list._lazy_values = staticmethod(lazy_values)
+
+
 def install() -> None:
     _untag_plain_data_directly()
     _copy_tagged_data_directly()
@@ -107,4 +132,5 @@ def install() -> None:
     _skip_absent_facts()
     _copy_running_task_alone()
     _walk_the_stack_without_sources()
+    _wrap_long_lists_once()
     _json.get_encoder_decoder = functools.cache(_json.get_encoder_decoder)
