@@ -22,6 +22,7 @@ VARYING = [
     (r"\[WARNING\]: Module remote_tmp .*", ""),
     (r"(?<=\.yml for )[a-c, ]+$", lambda hosts: ", ".join(sorted(hosts[0].split(", ")))),
     (r"^Handlers still owed:\n(  .*\n)+|^\[WARNING\]: The tag .* matches no task.*", ""),  # Onward's own additions.
+    (r"^To go on from here: onward resume \d+$", ""),
 ]
 
 

@@ -5,6 +5,7 @@ import sys
 
 COMMANDS = {
     "playbook": "Run playbooks, with the arguments of ansible-playbook",
+    "resume": "Continue a failed, canceled or killed playbook job at the task where each host stopped",
     "handlers": "List, release or drop the handlers that hosts are still owed",
     "tags": "Show what each tag of a playbook reaches, and its hazards",
     "compare": "Run a playbook in check mode under Onward and ansible-playbook, and show what differs",

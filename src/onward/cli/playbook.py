@@ -28,6 +28,6 @@ def main(arguments: list[str]) -> int:
 
 def play(arguments: list[str], lot: "Lot | None" = None) -> int:
     from onward.jobs import plain
-    from onward.run.entry import run_playbook
+    from onward.run import journaled
 
-    return plain.record(arguments, lambda: run_playbook(arguments, lot=lot).exit_code)
+    return plain.record(arguments, lambda owner: journaled.start(arguments, owner, plain.name_of(arguments), lot))

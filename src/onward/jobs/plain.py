@@ -50,12 +50,12 @@ def name_of(arguments: Sequence[str]) -> str:
     return " ".join(playbooks) or "playbook"
 
 
-def record(arguments: Sequence[str], play: Callable[[], int]) -> int:
-    """Call `play` as a job and return its exit code. Its output is what goes through sys.stdout and sys.stderr.
-    A run that cannot be recorded still runs.
+def record(arguments: Sequence[str], play: Callable[[str], int]) -> int:
+    """Call `play`, with the name of the job's owner, and return its exit code. Its output is what goes through
+    sys.stdout and sys.stderr. A run that cannot be recorded still runs.
     """
     if not arguments or _RUNS_NOTHING.intersection(arguments):
-        return play()
+        return play(os.urandom(16).hex())
     with ExitStack() as stack:
         try:
             run = Run(stack.enter_context(home.ownership()), name_of(arguments), os.getcwd(), username(), time.time())
@@ -63,9 +63,9 @@ def record(arguments: Sequence[str], play: Callable[[], int]) -> int:
             copy = _Copy(stack.enter_context(home.spool(run.owner, "out").open("ab", buffering=0)))
         except OSError as error:
             print(f"[WARNING]: This run will not show in `onward jobs`: {error}", file=sys.stderr)
-            return play()
+            return play(os.urandom(16).hex())
         with redirect_stdout(_tee(sys.stdout, copy)), redirect_stderr(_tee(sys.stderr, copy)):
-            exit_code = play()
+            exit_code = play(run.owner)
         with suppress(OSError):
             copy.finish()
             _write(run._replace(finished=time.time(), exit_code=exit_code))

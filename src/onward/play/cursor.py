@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple, cast
 
-from onward.play.program import Block, Nodes, Step
+from onward.play.program import Block, Kind, Nodes, Step
 
 
 class Part(IntEnum):
@@ -49,6 +49,16 @@ class Cursor(NamedTuple):
     def block(self) -> Block | None:
         node = self.outer.nodes[self.outer.at] if self.outer and self.part < Part.INCLUDED else None
         return node if isinstance(node, Block) else None
+
+    @property
+    def undoing(self) -> tuple[int, ...]:
+        """The position of the outermost written block whose rescue or always a failure runs here, if there is one."""
+        found: tuple[int, ...] = ()
+        for cursor in self.outward():
+            is_forced_flush = cursor.part is Part.ALWAYS and getattr(cursor.nodes[0], "kind", None) is Kind.FLUSH
+            if (cursor.part is Part.RESCUE or cursor.pending) and not is_forced_flush:
+                found = cursor.path[:-1]
+        return found
 
     def outward(self) -> Iterator[Cursor]:
         cursor: Cursor | None = self

@@ -2,7 +2,7 @@
 
 import fnmatch
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from onward.play import compiler
 from onward.play.program import Kind, Step, steps_of
@@ -12,6 +12,8 @@ from onward.run.desk import Desk
 from onward.run.intent import Intent
 from onward.run.ledger import Ledger
 from onward.run.paying import Paying
+from onward.run.resume.carrying import Carrying
+from onward.run.resume.recording import Pen, Take
 from onward.run.session import Session
 from onward.run.striking import Striking
 from onward.task.job import Job, Outcome
@@ -59,10 +61,31 @@ class Batch:
         self._handler_end = Step(Prepared(plays.implicit_meta(play, "noop")), Kind.HANDLER_END)
         self.scheduler = Scheduler(program, self.hosts, session.standing, self._is_needless)
         self.scheduler.handlers = self._reader.handlers()
+        self._open_journal(play_key)
         if session.start_at is not None:
             self._start_at(session.start_at, tuple(step for step in steps_of(program) if step.kind is Kind.SETUP))
 
+    def _open_journal(self, play_key: str) -> None:
+        self.pen: Pen | None = None
+        self.carrying: Carrying | None = None
+        self._entered = [name for name in self.hosts if name not in self.scheduler.removed]
+        if journaling := self.session.journaling:
+            for host in self.hosts.values():
+                journaling.meet(host)
+            self.pen = Pen(self, journaling.recorder, journaling.play_id(play_key))
+            if journaling.history:
+                self.carrying = Carrying(self, journaling, journaling.history, self.pen)
+
+    def is_carried(self, name: str) -> bool:
+        return self.carrying is not None and self.carrying.is_carried(name)
+
     def close(self) -> None:
+        if self.pen and not (sys.exception() or self.session.interrupts.stopping):
+            standing = self.session.standing
+            for name in self._entered:
+                has_left = name in standing.failed or name in standing.unreachable
+                if not (self.carrying and self.carrying.ends_play(name, has_left)):
+                    self.pen.note_end_of_play(name, has_left)
         if not isinstance(sys.exception(), KeyboardInterrupt):
             self.ledger.close()
         for socket_path in self.persistent_connections:
@@ -84,6 +107,8 @@ class Batch:
     def _is_needless(self, name: str, step: Step) -> bool:
         if step.kind is Kind.SETUP:
             is_smart = settings.DEFAULT_GATHERING == "smart" and step.task.task.action == "gather_facts"
+            if is_smart and self.carrying and self.carrying.is_carried(name):
+                return not self.carrying.is_next(name, step)  # A fact cache may have changed since.
             return is_smart and self.session.variables.has_gathered_facts(name)
         return False
 
@@ -143,24 +168,33 @@ class Batch:
         for handler in self.scheduler.notify(name, handlers):
             self.session.callbacks.send_task("v2_playbook_on_notify", handler.task.task, self.hosts[name])
 
-    def perform(self, name: str, step: Step, variables: Vars | None = None, waiting: Sequence[str] = ()) -> Outcome:
+    def perform(
+        self, name: str, step: Step, variables: Vars | None = None, waiting: Sequence[str] | None = None
+    ) -> Outcome:
         """Run a task on a host and report its result. `results.apply` then lets it take effect.
 
-        `waiting` are the other hosts of a `run_once` task.
+        `waiting` are the other hosts of a `run_once` task, and None for any other.
         """
         task: Prepared = step.task
         variables = variables or self.variables_for(name, task)
         if step.kind is Kind.HANDLER:
-            self.striking.handler_starts(name, step, waiting)
+            self.striking.handler_starts(name, step, waiting or ())
+        if take := Take(self.pen, name, step, waiting) if self.pen else None:
+            take.carried_items = self.carrying.take_items(name) if self.carrying else ()
+            take.start(variables)
         variables.update(self.striking.restored(name, variables))
-        for other in waiting:
+        for other in waiting or ():
             self.ledger.wait_on_another(other, step)
         intent = self.ledger.reach(name, step, variables)
         while True:
             self.session.callbacks.send("v2_runner_on_start", self.hosts[name], task.task)
-            outcome = self.run_job(name, task, variables, run_task, intent)
+            outcome = self.run_job(name, task, variables, run_task, intent, take)
             if intent:  # A handler's own debts are on disk before those that it pays are struck off.
                 self.ledger.conclude(step, intent, outcome)
+            if take:
+                take.end(outcome)
+            if self.carrying and outcome.result.changed:
+                self.carrying.note_notified(name, outcome)
             self.striking.note_result(step, outcome)
             counted = results.report(self, step, outcome)
             if not debugger.is_wanted(outcome.task, outcome.result, self.debugs_failures):
@@ -172,6 +206,8 @@ class Batch:
             for counter in counted:
                 self.session.stats.decrement(counter, name)
             task = Prepared(edited)
+            if take:
+                take.start(variables)
 
     def run_job(
         self,
@@ -180,15 +216,19 @@ class Batch:
         variables: Vars,
         work: Callable[[Job], tuple[Task, Result]],
         intent: Intent | None = None,
+        take: Take | None = None,
     ) -> Outcome:
         host, session = self.hosts[name], self.session
         session.interrupts.running_tasks += 1
         try:
-            return Job(host, task, variables, Desk(self, host, intent), self.targets, session.variables).run(work)
+            job = Job(host, task, variables, Desk(self, host, intent, take), self.targets, session.variables)
+            if take:
+                job.reads, job.carried_items = take.reads, take.carried_items
+            return job.run(work)
         finally:
             session.interrupts.running_tasks -= 1
 
-    def load_includes(self, step: Step, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    def load_includes(self, step: Step, outcomes: Sequence[Outcome], live: Collection[str]) -> list[Outcome]:
         """Load what an include step asked for. Return the outcomes of the hosts for which that failed."""
         session = self.session
         asked = ((each.host, each.task, each.result) for each in outcomes if not results.is_fatal(each))
@@ -201,6 +241,8 @@ class Batch:
                 raise
             except AnsibleError as error:
                 for outcome in (Outcome(*each) for each in include.fail(error)):
+                    if self.carrying and self.carrying.is_finished(outcome.host.name):
+                        continue
                     if failures.setdefault(outcome.host.name, outcome) is outcome:
                         self.striking.note_result(step, outcome)
                         results.report(self, step, outcome)
@@ -212,9 +254,10 @@ class Batch:
             if not include.is_handler:
                 session.tags.note_loaded(nodes)
             files.append((nodes if include.is_handler else compiler.select(nodes, self._selection), names))
-            for name in names:
+            for name in (shown := [name for name in names if name in live]):
                 session.stats.increment("ok", name)
-            session.callbacks.send("v2_playbook_on_include", include.event)
+            if shown:
+                session.callbacks.send("v2_playbook_on_include", include.for_callbacks(shown))
         if step.kind is Kind.HANDLER:
             running = [each.host.name for each in outcomes if not (each.result.failed or each.result.skipped)]
             files.append(((self._handler_end,), running))

@@ -11,19 +11,32 @@ from onward.run.intent import Intent
 from onward.transport.pool import ModuleCall
 from onward.transport.route import LinkLost, Route
 from onward.upstream.api import Host, Result, Task
+from onward.upstream.reading import Reads
 
 if TYPE_CHECKING:
     from onward.run.batch import Batch
+    from onward.run.resume.recording import Take
 
 
 class Desk:
-    def __init__(self, batch: "Batch", host: Host, intent: Intent | None) -> None:
+    def __init__(self, batch: "Batch", host: Host, intent: Intent | None, take: "Take | None") -> None:
         self._batch = batch
         self._session = batch.session
         self._host = host
         self._intent = intent
+        self._take = take
+
+    def note_acting(self) -> None:
+        if self._take:
+            self._take.acts()
+
+    def note_reads(self, reads: Reads) -> None:
+        if self._take:
+            self._take.reads.update(reads)
 
     def report(self, event: str, task: Task, result: Result) -> None:
+        if self._take and event == "v2_runner_item_on_ok":
+            self._take.note_item(task, result)
         self._session.callbacks.send_result(event, self._host, task, result)
 
     def declare_intent(self, notifications: list[str], belongs_on_host: bool, may_act_unseen: bool) -> None:
@@ -33,6 +46,7 @@ class Desk:
     def run_module(self, route: Route, call: ModuleCall, on_own_host: bool) -> Frame:
         """What the ledger must write first travels in the same request, and the agent syncs it before the module."""
         name, intent = self._host.name, self._intent
+        self.note_acting()
         marks = self._write_marks(besides=route if on_own_host else None)
         if not on_own_host:
             return self._session.pool.run_module(name, route, call)
@@ -72,6 +86,7 @@ class Desk:
         return own
 
     def call_agent(self, route: Route, request: Header, body: bytes) -> Frame:
+        self.note_acting()
         return self._session.pool.call(self._host.name, route, request, body)
 
     def reset_agents(self, machine: str) -> None:
@@ -79,6 +94,7 @@ class Desk:
         self._session.pool.reset(machine)
 
     def before_direct_call(self, route: Route | None, has_python: bool) -> None:
+        self.note_acting()
         standing = self._batch.ledger.of(self._host.name)
         if not has_python:
             standing.visited.add(visits.LOGIN)  # It may be a switch, which must get no command but the playbook's.
@@ -93,11 +109,15 @@ class Desk:
         self._batch.persistent_connections[socket_path] = self._host.name
 
     def add_host(self, host: Any) -> bool:
+        if self._take:
+            self._take.inventory_changes.append(("add_host", host))
         if changed := bool(self._session.inventory.add_dynamic_host(host)):
             self._batch.note_added_host(host.host_name)
         return changed
 
     def add_group(self, host_name: str, group: Any) -> bool:
+        if self._take:
+            self._take.inventory_changes.append(("add_group", host_name, group))
         changed = bool(self._session.inventory.add_dynamic_group(host_name, group))
         self._session.variables.inventory_changed()
         return changed

@@ -1,5 +1,6 @@
 """The `meta` actions, which act on the run instead of on a host."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -103,10 +104,21 @@ def perform(batch: Batch, step: Step, names: list[str]) -> None:
                 batch.scheduler.complete_role(name, step)
         case _ if action := ACTIONS.get(step.task.meta_action):
             for name in names[:1] if action.once_for_batch else names:
-                _perform_written(batch, step, name, action, waiting=names[1:] if action.once_for_batch else [])
+                if batch.is_carried(name):
+                    _walk_written(batch, step, name, action)
+                else:
+                    _perform_written(batch, step, name, action, waiting=names[1:] if action.once_for_batch else [])
         case _:
             batch.announce(step.task)
             raise AnsibleError(f"invalid meta action requested: {step.task.meta_action}", obj=step.task.task.get_ds())
+
+
+def _walk_written(batch: Batch, step: Step, name: str, action: _Action) -> None:
+    """A host that a resume carries takes the same turns as before, without a word and without being contacted."""
+    with contextlib.suppress(AnsibleError):  # The condition may be new, and rest on a task that this host never ran.
+        is_skipped = action.skipped and step.task.resolved.when and not _holds(batch, step, name)
+        if not is_skipped and action.act is not _reset_connection:
+            action.act(batch, step, name)
 
 
 def _perform_written(batch: Batch, step: Step, name: str, action: _Action, waiting: list[str]) -> None:

@@ -36,6 +36,8 @@ class Paying:
     def before_flush(self, step: Step, names: list[str]) -> None:
         """Notify the handlers that these hosts are owed from earlier runs, and that are due here."""
         batch, accounts = self._batch, self._batch.session.accounts
+        if batch.carrying:
+            names = [name for name in names if batch.carrying.enters_flush(name)]
         if not (batch.scheduler.handlers.in_running_order or accounts.knows_of_debts):
             names = [name for name in names if name in self._ledger.standings]
         if accounts.has_live_debts:

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import resource
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from onward.journal.debt import new_id
+from onward.journal.runs.journal import Journal
 from onward.play import batches
 from onward.run import prompts, strategies
 from onward.run.accounts import Accounts
 from onward.run.batch import Batch
 from onward.run.interrupts import Interrupts
+from onward.run.resume import preview
+from onward.run.resume.journaling import Journaling
 from onward.run.session import Session
 from onward.run.tags import Watch
 from onward.task import isolation
@@ -22,7 +26,7 @@ from onward.transport.parking import Lot
 from onward.transport.pool import Pool
 from onward.upstream import bundles, launching
 from onward.upstream.api import AnsibleError, Host, Play, display, flag, settings
-from onward.upstream.callbacks import Callbacks
+from onward.upstream.callbacks import Callbacks, NoCallbacks
 from onward.upstream.plays import LoadedPlaybook
 from onward.upstream.templating import is_constant
 from onward.upstream.variables import Variables
@@ -56,6 +60,7 @@ class Launch:
     data: dict[str, Any]
     hosts: Callable[[list[str]], list[str]] | None
     lot: Lot
+    journal: Journal | None = None
     session: Session | None = None
 
     def executor(
@@ -81,6 +86,7 @@ class Run:
     loader: Any
     passwords: dict[str, str | None]
     tags: Watch = field(default_factory=Watch)
+    _journaling: Journaling | None = None
 
     def run(self) -> int | list[dict[str, Any]]:
         """Return the exit code, or the plays for ansible-core to list."""
@@ -112,7 +118,9 @@ class Run:
         play.post_validate(playbook.templar(play))
 
     def _run_all(self, interrupts: Interrupts) -> int:
-        exit_code = Exit.OK
+        exit_code, has_succeeded, journal = Exit.OK, False, self.launch.journal
+        if journal:
+            self._journaling = Journaling(journal, self.inventory, self.variables, self.loader, len(self.names))
         try:
             for name in self.names:
                 with interrupts.prompt():
@@ -121,6 +129,10 @@ class Run:
                 session = self.launch.session = self.launch.session or self.open_session(
                     interrupts, Callbacks(self.loader, self.variables.extra_vars)
                 )
+                if self._journaling and self._journaling.history and name is self.names[0]:
+                    walk_all = functools.partial(self._walk_all, session, playbook)
+                    to_stderr = not session.callbacks.prints_for_people
+                    preview.announce(self._journaling, self._journaling.history, walk_all, to_stderr)
                 session.callbacks.send("v2_playbook_on_start", playbook.playbook)
                 display.vv(f"{len(playbook.plays)} plays in {playbook.path}")
                 exit_code = self._run_plays(session, playbook)
@@ -130,8 +142,11 @@ class Run:
                     raise KeyboardInterrupt
                 if exit_code:
                     break
+            has_succeeded = not exit_code
         finally:
             isolation.kill_all()
+            if self._journaling:
+                self._journaling.recorder.close(has_succeeded)
             if opened := self.launch.session:
                 opened.pool.close()
                 opened.accounts.close()
@@ -144,6 +159,12 @@ class Run:
             )
         return int(exit_code)
 
+    def _walk_all(self, session: Session, first: LoadedPlaybook) -> None:
+        session.callbacks, session.asks_before_each_task = NoCallbacks(), False
+        self._run_plays(session, first)
+        for name in self.names[1:]:
+            self._run_plays(session, self._load(name))
+
     def open_session(self, interrupts: Interrupts, callbacks: Callbacks) -> Session:
         forks = flag("forks") or 5
         _make_room_for_descriptors(len(self.inventory.hosts), forks)
@@ -151,10 +172,12 @@ class Run:
         pool = Pool(bundles.core, forks, run, self.launch.lot)
         accounts = Accounts(run, pool, self.inventory, self.variables)
         shared = (self.loader, self.inventory, self.variables, self.passwords, callbacks, pool, accounts, interrupts)
-        return Session(*shared, self.tags, forks, flag("start_at_task"), bool(flag("step")))
+        return Session(*shared, self.tags, self._journaling, forks, flag("start_at_task"), bool(flag("step")))
 
     def _run_plays(self, session: Session, playbook: LoadedPlaybook) -> Exit:
         exit_code = Exit.OK
+        if session.journaling:
+            session.journaling.begin_playbook(playbook)
         for play in playbook.plays:
             if session.interrupts.stopping:
                 break

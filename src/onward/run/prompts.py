@@ -1,5 +1,8 @@
 """A play's `vars_prompt`."""
 
+import functools
+from typing import Any
+
 from onward.run.session import Session
 from onward.upstream.api import Play, boolean, display
 from onward.upstream.plays import LoadedPlaybook
@@ -28,6 +31,14 @@ def ask_for_variables(play: Play, playbook: LoadedPlaybook, variables: Variables
             entry.get("default"),
             boolean(entry.get("unsafe", False)),
         )
-        session.callbacks.send("v2_playbook_on_vars_prompt", *question)
-        with session.interrupts.prompt():
-            play.vars[name] = display.do_var_prompt(*question)
+        ask = functools.partial(_ask, session, question)
+        is_private, is_salted = question[1], bool(entry.get("encrypt"))
+        play.vars[name] = (
+            session.journaling.answer(play, name, is_private, is_salted, ask) if session.journaling else ask()
+        )
+
+
+def _ask(session: Session, question: tuple[Any, ...]) -> Any:
+    session.callbacks.send("v2_playbook_on_vars_prompt", *question)
+    with session.interrupts.prompt():
+        return display.do_var_prompt(*question)

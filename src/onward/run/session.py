@@ -1,7 +1,7 @@
 """What all plays of one run share."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from onward.play.scheduler import Standing
 from onward.run.accounts import Accounts
@@ -11,6 +11,9 @@ from onward.transport.pool import Pool
 from onward.upstream.api import AggregateStats
 from onward.upstream.callbacks import Callbacks
 from onward.upstream.variables import Variables
+
+if TYPE_CHECKING:
+    from onward.run.resume.journaling import Journaling
 
 
 @dataclass
@@ -24,6 +27,7 @@ class Session:
     accounts: Accounts
     interrupts: Interrupts
     tags: Watch
+    journaling: "Journaling | None"
     forks: int
     start_at: str | None  # Until a task of that name is found.
     asks_before_each_task: bool

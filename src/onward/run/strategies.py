@@ -23,7 +23,7 @@ def linear(batch: Batch) -> bool:
         step, names = chosen
         if step.task.meta_action is not None:
             meta.perform(batch, step, names)
-        elif batch.is_confirmed(step.task):
+        else:
             _run_in_lockstep(batch, step, names)
         if limit is not None and scheduler.is_over(limit):
             has_too_many_failures = True
@@ -36,6 +36,27 @@ def linear(batch: Batch) -> bool:
 
 def _run_in_lockstep(batch: Batch, step: Step, names: list[str]) -> None:
     task: Prepared = step.task
+    carried, live = batch.carrying.carry(step, names) if batch.carrying else ([], names)
+    finished = {outcome.host.name: outcome for outcome in carried}
+    run_once, any_errors_fatal = (
+        any(outcome.task.run_once for outcome in carried),
+        task.resolved.any_errors_fatal is True,
+    )
+    if live and batch.is_confirmed(task):
+        run_once, any_errors_fatal = _perform_all(batch, step, live, finished)
+    outcomes = [finished[name] for name in names if name in finished]
+    for outcome in outcomes:
+        results.apply(batch, step, outcome)
+    fatal = [outcome for outcome in outcomes if results.is_fatal(outcome)]
+    if task.is_include:
+        fatal += batch.load_includes(step, outcomes, set(live))
+    if fatal and (run_once or any_errors_fatal):
+        _spread_failure(batch, task, fatal, run_once)
+
+
+def _perform_all(batch: Batch, step: Step, names: list[str], finished: dict[str, Outcome]) -> tuple[bool, bool]:
+    """Run the step on these hosts. Return its `run_once` and `any_errors_fatal`."""
+    task: Prepared = step.task
     first_variables = batch.variables_for(names[0], task)
     templar = batch.templar(first_variables)
     run_once = task.bypasses_host_loop(templar) or templar.template(task.resolved.run_once)
@@ -44,22 +65,14 @@ def _run_in_lockstep(batch: Batch, step: Step, names: list[str]) -> None:
     batch.announce(task)
     forks = min(batch.session.forks, max(0, task.throttle(templar)) or batch.session.forks)
     any_errors_fatal = templar.template(task.resolved.any_errors_fatal)
-    waiting = names[1:] if run_once else []
-    finished: dict[str, Outcome] = {}
+    waiting = names[1:] if run_once else None
 
     def perform(name: str) -> None:
         if not batch.session.interrupts.stopping:
             finished[name] = batch.perform(name, step, first_variables if name == names[0] else None, waiting)
 
     fibers.for_each(names[:1] if run_once else names, perform, forks)
-    outcomes = [finished[name] for name in names if name in finished]
-    for outcome in outcomes:
-        results.apply(batch, step, outcome)
-    fatal = [outcome for outcome in outcomes if results.is_fatal(outcome)]
-    if task.is_include:
-        fatal += batch.load_includes(step, outcomes)
-    if fatal and (run_once or any_errors_fatal):
-        _spread_failure(batch, task, fatal, bool(run_once))
+    return bool(run_once), bool(any_errors_fatal)
 
 
 def _spread_failure(batch: Batch, task: Prepared, fatal: list[Outcome], run_once: bool) -> None:
@@ -88,7 +101,13 @@ def free(batch: Batch, pinned: bool = False) -> bool:
                 if step.task.meta_action is not None:
                     meta.perform(batch, step, [name])
                 else:
-                    _run_alone(batch, step, name, forks, throttles)
+                    outcomes, live = batch.carrying.carry(step, [name]) if batch.carrying else ([], [name])
+                    if live and (outcome := _run_alone(batch, step, name, forks, throttles)):
+                        outcomes = [outcome]
+                    for outcome in outcomes:
+                        results.apply(batch, step, outcome)
+                        if step.task.is_include:
+                            batch.load_includes(step, outcomes, live)
                     fibers.sleep(0)  # A task that needs no host never waits, and must not starve the other hosts.
         except Exception as error:
             errors.append(error)
@@ -104,7 +123,9 @@ def free(batch: Batch, pinned: bool = False) -> bool:
 _INDEPENDENT = "as tasks are executed independently on each host"
 
 
-def _run_alone(batch: Batch, step: Step, name: str, forks: fibers.Slots, throttles: dict[object, fibers.Slots]) -> None:
+def _run_alone(
+    batch: Batch, step: Step, name: str, forks: fibers.Slots, throttles: dict[object, fibers.Slots]
+) -> Outcome | None:
     task: Prepared = step.task
     templar = batch.templar(batch.variables_for(name, task))
     task.render_name(templar)
@@ -120,7 +141,7 @@ def _run_alone(batch: Batch, step: Step, name: str, forks: fibers.Slots, throttl
             "This task will still be executed for every host in the inventory list."
         )
     if not batch.is_confirmed(task, name):
-        return
+        return None
     if task.resolved.any_errors_fatal:
         display.warning(f"Using any_errors_fatal with the free strategy is not supported, {_INDEPENDENT}")
     throttle = task.throttle(templar)
@@ -128,12 +149,9 @@ def _run_alone(batch: Batch, step: Step, name: str, forks: fibers.Slots, throttl
     turn = throttles.setdefault(task.task.get_path(), fibers.Slots(throttle)) if throttle > 0 else None
     with turn or contextlib.nullcontext(), forks:
         if batch.session.interrupts.stopping or batch.scheduler.cursor(name) is None:
-            return
+            return None
         batch.announce(task)
-        outcome = batch.perform(name, step)
-    results.apply(batch, step, outcome)
-    if task.is_include:
-        batch.load_includes(step, [outcome])
+        return batch.perform(name, step)
 
 
 def _debug(batch: Batch) -> bool:

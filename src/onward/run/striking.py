@@ -52,6 +52,9 @@ class Striking:
         if at_home := marks.pop(None, None):
             standing.account.perform(None, at_home)
 
+    def is_for_earlier_run(self, name: str) -> bool:
+        return bool(self._earlier(self._ledger.of(name)))
+
     def restored(self, name: str, variables: Vars) -> Vars:
         """Return the registered results of the tasks that the running handler is owed for, as they were then."""
         if name not in self._running or not self._batch.scheduler.is_flushing(name):
@@ -81,6 +84,8 @@ class Striking:
     def handler_ends(
         self, name: str, task: Task | None = None, was_skipped: bool = False, failed: bool = False
     ) -> None:
+        if name not in self._running:  # A resume carried its start.
+            return
         check_mode = (task or self._running[name][0].task.resolved).check_mode
         for standing in self._standings(name):
             account = standing.account

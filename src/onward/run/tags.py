@@ -1,13 +1,8 @@
 """Tells the user what a selection of tags really does: before a run, and in `onward tags`."""
 
 import argparse
-import io
-import json
-import os
-import sys
-import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +10,7 @@ from onward.play import reach
 from onward.play.program import Nodes, steps_of
 from onward.play.reach import Tagged
 from onward.play.tags import Selection
+from onward.run import forks
 from onward.upstream import tagging
 from onward.upstream.api import AnsibleError, display, flag
 from onward.upstream.plays import LoadedPlaybook
@@ -33,7 +29,7 @@ class Watch:
         is_plain = self._selection == Selection() and not flag("strict_never")
         if is_plain and not any(map(tagging.mentions_never, first.plays)):
             return
-        if found := _in_a_fork(lambda: self._survey(first, others, variables, loader)):
+        if found := forks.without_effects(lambda: self._survey(first, others, variables, loader)):
             self._announce(found["notices"])
             self._known = set(found["known"])
             if found["is_whole"]:
@@ -82,20 +78,6 @@ class Watch:
             display.warning(f"{notice} It will run; --skip-tags never leaves it out.")
 
 
-def _in_a_fork(work: Callable[[], Any]) -> Any:
-    """Return what the function returns, as JSON, and none of its other effects. None if it raised."""
-    with tempfile.TemporaryFile() as answer:
-        if not (pid := os.fork()):
-            try:
-                sys.stdout = sys.stderr = io.StringIO()
-                os.write(answer.fileno(), json.dumps(work()).encode())
-            finally:
-                os._exit(0)
-        os.waitpid(pid, 0)
-        answer.seek(0)
-        return json.loads(answer.read() or "null")
-
-
 def describe_command(parser: argparse.ArgumentParser) -> None:
     parser.prog = "onward tags"
     parser.description = "Show what each tag reaches, and the hazards of selecting by tag. No host is contacted."
@@ -134,7 +116,7 @@ def _sections(survey: Survey) -> Iterable[list[str]]:
 
 
 def _extent(tasks: Sequence[Tagged]) -> str:
-    files = Counter(task.place.rpartition(":")[0] for task in tasks)
+    files = Counter(task.place.rsplit(":", 1)[0] for task in tasks)
     shown = [file for file, _ in files.most_common(3)] + ([f"{len(files) - 3} more"] if len(files) > 3 else [])
     return _count(len(tasks)) + (f" in {', '.join(shown)}" if shown else "")
 

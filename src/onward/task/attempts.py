@@ -7,7 +7,7 @@ from typing import Any
 from onward import fibers
 from onward.task import polling
 from onward.task.job import Job
-from onward.upstream import actions, targets
+from onward.upstream import actions, effects, targets
 from onward.upstream.api import (
     AnsibleError,
     AnsibleParserError,
@@ -54,6 +54,12 @@ class Runner:
                     result = Result.create_from_action_exception(error, accept_result_contribution=True)
             task.update_result_no_log(context.task_templar, result)
         result.finalize_warnings(warnings)
+        return result
+
+    def restore(self, kept: bytes) -> Result:
+        """Take the result that this item had in the run that is resumed."""
+        result = effects.revive_item(kept, self._context)
+        self._show_new_variables(self._context.task, result)
         return result
 
     def _run(self, task: Task, loop_error: AnsibleError | None) -> Result:

@@ -1,11 +1,12 @@
 """One task on one host, from its start to its outcome."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
+from onward.journal.runs.entries import ItemEntry
 from onward.task import isolation
-from onward.upstream import hooks, terminal
+from onward.upstream import hooks, reading, terminal
 from onward.upstream.api import Host, Result, Task, TaskContext
 from onward.upstream.keywords import Prepared
 from onward.upstream.targets import Targets
@@ -34,6 +35,8 @@ class Job:
         self.variables = variables
         self.targets = targets
         self.manager = manager
+        self.reads: reading.Reads | None = None
+        self.carried_items: Sequence[ItemEntry] = ()
         self._desk = desk
         self._parent: isolation.Parent | None = None
         self._outcome: tuple[Task, Result] | None = None
@@ -49,6 +52,7 @@ class Job:
         if self._parent:
             return
         desk = self.desk
+        desk.note_acting()
         context = TaskContext.current()
         side = isolation.fork(context)
         if isinstance(side, isolation.Child):
@@ -58,12 +62,17 @@ class Job:
         for variables in (self.variables, context.task_vars):
             build_deferred(variables)
 
+    def share_reads(self) -> None:
+        if self._parent and self.reads:
+            self._desk.note_reads(self.reads)
+
     def run(self, work: Callable[["Job"], tuple[Task, Result]]) -> Outcome:
-        token = hooks.current_job.set(self)
+        token, reads_token = hooks.current_job.set(self), reading.current.set(self.reads)
         try:
             task, result = work(self)
             if self._parent:
                 terminal.warn_of_stray_output(self.host.name, task)
+                self.share_reads()
                 self._parent.finish(task, result)
         except BaseException as error:
             if self._parent:
@@ -72,4 +81,5 @@ class Job:
                 raise
         finally:
             hooks.current_job.reset(token)
+            reading.current.reset(reads_token)
         return Outcome(self.host, *(self._outcome or (task, result)))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from onward import fibers
+from onward.journal.runs import marks
 from onward.task.attempts import Runner
 from onward.task.job import Job
 from onward.upstream import actions, keywords
@@ -75,18 +76,24 @@ def _run_items(job: Job, runner: Runner, context: TaskContext, items: list[Any])
     job.prepared.validate_loop_control(whole, context.task_templar)
     control = whole.loop_control
     _warn_of_clashes({"loop_var": control.loop_var, "index_var": control.index_var}, context.task_vars)
+    carried: dict[bytes, list[bytes]] = {}
+    for entry in reversed(job.carried_items):
+        carried.setdefault(entry.item, []).append(entry.result)
     try:
-        for index, _ in context.start_loop():
-            if index and control.pause:
+        for index, item in context.start_loop():
+            kept = carried.get(marks.of_text(repr(item))) if carried else None
+            if index and control.pause and not kept:
                 fibers.sleep(control.pause)
             actions.set_task(context, task := keywords.clone(whole))
-            result = runner.run()
+            is_carried = bool(kept)
+            result = runner.restore(kept.pop()) if kept else runner.run()
             if control.break_when:
                 try:
                     result.set_break_when_result(not keywords.first_false(task, control.break_when, context.task_vars))
                 except AnsibleError as error:
                     result.set_break_when_result(error)
-            _report_item(job, task, result)
+            if not is_carried:
+                _report_item(job, task, result)
     finally:
         actions.set_task(context, whole)
     whole.action, whole.connection, whole.run_once = task.action, task.connection, task.run_once
@@ -101,6 +108,7 @@ def _report_item(job: Job, task: Task, result: Result) -> None:
     else:
         if task.diff:
             job.desk.report("v2_on_file_diff", task, result)
+        job.share_reads()
         job.desk.report("v2_runner_item_on_ok", task, result)
 
 

@@ -14,6 +14,12 @@ class Desk(Protocol):
     def report(self, event: str, task: Any, result: Any) -> None:
         """Send a callback event, such as one loop item's result."""
 
+    def note_acting(self) -> None:
+        """The task is about to do what the desk cannot see, such as running a plugin in a process of its own."""
+
+    def note_reads(self, reads: Any) -> None:
+        """A task in a process of its own says which variables and files it has read so far."""
+
     def declare_intent(self, notifications: list[str], belongs_on_host: bool, may_act_unseen: bool) -> None:
         """An action that notifies is about to run. It `may_act_unseen` if it need not ask the desk to act."""
 

@@ -1,6 +1,7 @@
 """Finds and loads the files and roles that `include_tasks` and `include_role` name."""
 
 import contextlib
+import copy
 import functools
 import types
 from collections.abc import Iterable, Iterator
@@ -34,6 +35,14 @@ class Include:
     @property
     def is_handler(self) -> bool:
         return isinstance(self.event._task, Handler)
+
+    def for_callbacks(self, names: list[str]) -> Any:
+        """Return the event, for those of its hosts that are not carried."""
+        if len(names) == len(self.event._hosts):
+            return self.event
+        event = copy.copy(self.event)
+        event._hosts = [host for host in event._hosts if host.name in names]
+        return event
 
     def load(self, reader: Reader, variables: Variables, loader: Any) -> Nodes:
         found, play = self.event, reader.play

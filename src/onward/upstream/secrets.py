@@ -15,6 +15,10 @@ def known() -> frozenset[str]:
     return frozenset(_secret_masker._secrets) if MASKS_SECRETS else frozenset()
 
 
+def count() -> int:
+    return len(_secret_masker._secrets) if MASKS_SECRETS else 0
+
+
 def register(secrets: Iterable[str]) -> None:
     if MASKS_SECRETS:
         _secret_masker.register_secret_texts(secrets)

@@ -17,6 +17,8 @@ from ansible.module_utils._internal._datatag import (
     _AnsibleTaggedStr,
 )
 
+from onward.upstream.reading import note_variable
+
 type Path = tuple[str, ...]
 
 MAX_DEPTH = 12
@@ -52,6 +54,7 @@ def _quiet(value: Any) -> Any:
 
 
 def _look_up(path: Path, variables: Any) -> Any:
+    note_variable(path[0])
     for name in path:
         if type(variables) not in _DICTS or name not in variables:
             raise NotPlain

@@ -32,7 +32,8 @@ def place_of(task: Any) -> str:
     if not (origin and origin.path):
         return "(unknown place)"
     relative = os.path.relpath(origin.path)
-    return f"{origin.path if relative.startswith('..') else relative}:{origin.line_num}"
+    path = origin.path if relative.startswith("..") else relative
+    return f"{path}:{origin.line_num}" if origin.line_num else str(path)
 
 
 def _own_tags(holder: Any) -> Tags:
@@ -119,10 +120,10 @@ class Survey:
                 yield from self._walk(reader, node.always, include, rescue, path)
             elif node.kind is Kind.TASK:
                 yield (task := tagged(node, include, rescue))
-                if node.task.is_include and task.place not in path:  # A file may include itself.
+                if node.task.is_include and task.place + task.name not in path:  # A file may include itself.
                     if (included := self._read(reader, node.task.task)) is None:
                         self.unread.append(task)
-                    yield from self._walk(reader, included or (), task, rescue, (*path, task.place))
+                    yield from self._walk(reader, included or (), task, rescue, (*path, task.place + task.name))
 
     def _read(self, reader: Reader, task: Any) -> Nodes | None:
         if not all(is_constant(task.args.get(name)) for name in NAMING_ARGUMENTS):

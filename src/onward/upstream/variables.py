@@ -80,6 +80,7 @@ class Variables(manager.VariableManager):
         self._version = 0
         self._inventory_layers: dict[str, Vars] = {}
         self._host_layers: dict[str, Vars] = {}
+        self._fact_layers: dict[str, Vars] = {}
         self._files: dict[str, tuple[object, list[Vars]]] = {}
         self._folder: str | None = None
         self._play: Any = None
@@ -179,6 +180,15 @@ class Variables(manager.VariableManager):
         included, facts = self._vars_cache.get(host.name), self._nonpersistent_fact_cache.get(host.name)
         return {**included, **facts} if included and facts else included or facts or {}
 
+    def set_in_this_run(self, host: str) -> tuple[Vars, Vars]:
+        """Return the host's registered results and `set_fact` values, and its facts."""
+        return self._nonpersistent_fact_cache.get(host) or {}, self._fact_layers.get(host) or {}
+
+    def of_host(self, name: str) -> Vars:
+        """Return what `hostvars` has for a host, before templating."""
+        host = self._inventory.get_host(name)
+        return self.get_vars(host=host, include_hostvars=False) if host else {}
+
     def from_inventory(self, host: Any) -> Vars:
         if (layer := self._inventory_layers.get(host.name)) is None:
             layer = self._inventory_layers[host.name] = self._inventory_only.get_vars(host=host)
@@ -193,7 +203,8 @@ class Variables(manager.VariableManager):
             except KeyError:
                 facts = {}
             if facts:
-                layer = layer | fact_variables({}, facts)
+                self._fact_layers[name] = fact_variables({}, facts)
+                layer = layer | self._fact_layers[name]
                 if not manager._INJECT_FACTS:
                     layer["ansible_local"] = facts.get("ansible_local", {})
             self._host_layers[name] = layer

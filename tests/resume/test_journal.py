@@ -1,0 +1,160 @@
+"""The journal as a file: its secrets, its age, and its damage."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from onward.journal.runs.sealed import START, Sealed
+from onward.upstream.secrets import MASKS_SECRETS
+from onward.workflow.problems import Refused
+from tests.resume.support import log, play
+from tests.support import SCRIPTS, finish
+
+SITE = play(log("one"), log("two"), log("three"))
+KEY = b"k" * 44
+
+
+def test_no_secret_can_be_read_at_home_or_in_the_resumed_output(job):
+    job.write(password="open sesame", **{"vault.yml": "vaulted: swordfish-4711"})
+    vault = ["--vault-password-file", "password"]
+    subprocess.run([SCRIPTS / "ansible-vault", "encrypt", *vault, "vault.yml"], cwd=job.project.folder, check=True)
+    tasks = [
+        {"include_vars": "vault.yml"},
+        {"set_fact": {"copy": "{{ vaulted }}"}},
+        {"command": "echo marlin-0815", "register": "hidden", "no_log": True},
+        {
+            "command": "test {{ item }} = marlin-0815 -o -e {{ scratch }}/go",
+            "loop": ["marlin-0815", "x"],
+            "no_log": True,
+        },
+        log("use", text="{{ copy }}{{ hidden.stdout }}", no_log=True),
+        {"debug": {"msg": "{{ copy }}"}, "when": MASKS_SECRETS},
+    ]
+    job.write(**{"tasks.yml": tasks}).write(play({"import_tasks": "tasks.yml"}))
+    job.fail(arguments=[*vault, "-e", "given=tuna-1234"])
+    stored = b"".join(path.read_bytes() for path in Path(job.journals()[0]).parents[1].rglob("*") if path.is_file())
+    (job.scratch / "go").touch()
+    assert job.resumed("-vv") == {"a": "useswordfish-4711marlin-0815"}
+    for secret in ("swordfish-4711", "marlin-0815", "tuna-1234", "open sesame"):
+        assert secret.encode() not in stored
+        assert secret not in job.last.text
+
+
+def test_a_private_answer_is_asked_for_again_and_a_plain_one_is_kept(job):
+    prompts = [{"name": "version", "private": False}, {"name": "password"}]
+    job.write(
+        play(log("one", text="{{ version }}"), log("two", text="{{ version }}{{ password }}"), vars_prompt=prompts)
+    )
+
+    def answering(start, *answers):
+        ours, theirs = os.openpty()
+        process = start(theirs)
+        os.close(theirs)
+        os.write(ours, answers[0].encode())
+        return process, ours
+
+    process, terminal = answering(lambda stdin: job.break_at("a.two").project.start(stdin=stdin), "1.4\n")
+    type_password(process, terminal, "old")
+    assert (finish(process).code, job.break_at().logs()) == (2, {"a": "one1.4"})
+    process, terminal = answering(lambda stdin: job.project._start([SCRIPTS / "onward", "resume"], stdin, {}), "")
+    type_password(process, terminal, "new")
+    assert (finish(process).code, job.logs()) == (0, {"a": "two1.4new"})
+
+
+def type_password(process, terminal, password):
+    seen = ""
+    while not seen.endswith("password: "):
+        seen += (letter := process.stderr.read(1))
+        assert letter, seen
+    os.write(terminal, f"{password}\n".encode())
+
+
+def test_a_journal_that_is_cut_off_is_read_to_its_last_whole_record(job):
+    (path,) = job.write(SITE).fail("a.three").journals()
+    file = Sealed.open(path, (path.parents[1] / "secret.key").read_bytes())
+    ends = [offset for offset, chunk in file.chunks() if any(entry[:4] == ("step", "a", 1, 0) for entry in chunk)]
+    file.close()
+    os.truncate(path, ends[0] + 20)
+    assert job.break_at("a.three").resume().code == 2
+    assert "'two' (site.yml:7) gave no answer" in job.last.out
+    assert job.break_at().resumed() == {"a": "two three"}
+
+
+def flip_a_bit(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("harm", "reason"),
+    [
+        (flip_a_bit, "its journal is damaged at byte"),
+        (lambda path: path.write_text("something else"), "its journal is damaged"),
+        (lambda path: path.write_bytes(path.read_bytes().replace(b" 1\n", b" 2\n", 1)), "another release of Onward"),
+        (lambda path: os.utime(path, (time.time() - 8 * 86400,) * 2), "has expired: it is over 7 days old"),
+        (lambda path: (path.parents[1] / "secret.key").unlink(), "written with another key"),
+    ],
+)
+def test_a_journal_that_cannot_be_trusted_is_refused_and_a_plain_run_still_works(job, harm, reason):
+    harm(*job.write(SITE).fail("a.two").journals())
+    assert reason in job.refusal(job.number)
+    job.project.run().succeeded()
+    assert job.logs() == {"a": "one two three"}
+
+
+def test_old_journals_are_removed_unless_they_are_to_be_kept_longer(job):
+    (path,) = job.write(SITE).fail("a.two").journals()
+    os.utime(path, (time.time() - 8 * 86400,) * 2)
+    job.project.run("-e", "other=1", ONWARD_JOURNAL_DAYS="30").succeeded()
+    assert job.journals() == [path]
+    assert path.stat().st_mode & 0o077 == 0
+    job.project.run("-e", "other=1").succeeded()
+    assert job.journals() == []
+
+
+@pytest.mark.parametrize(("days", "warns"), [("0", False), ("soon", True)])
+def test_a_run_without_a_journal_offers_no_resume(job, days, warns):
+    run = job.write(SITE).break_at("a.two").project.run(ONWARD_JOURNAL_DAYS=days)
+    assert (run.code, "onward resume" in run.text, job.journals()) == (2, False, [])
+    assert ("must be a number of days" in run.err) == warns
+
+
+def test_a_journal_that_cannot_be_written_is_given_up_and_the_run_goes_on(job):
+    (job.project.folder.parent / "onward").mkdir()
+    (job.project.folder.parent / "onward/journals").touch()
+    run = job.write(SITE).project.run().succeeded()
+    assert (run.err.count("cannot be resumed"), job.logs()) == (1, {"a": "one two three"})
+
+
+@given(st.lists(st.binary(max_size=40), max_size=5), st.data())
+def test_any_cut_leaves_whole_chunks_and_any_flipped_bit_is_noticed(tmp_path_factory, values, data):
+    path = tmp_path_factory.mktemp("sealed") / "journal"
+
+    def read():
+        file = Sealed.open(path, KEY)
+        try:
+            return [chunk[0] for _, chunk in file.chunks()]
+        finally:
+            file.close()
+
+    file, ends = Sealed.create(path, KEY), []
+    for value in values:
+        file.append([value])
+        ends.append(path.stat().st_size)
+    file.close()
+    whole = path.read_bytes()
+    size = data.draw(st.integers(START, len(whole)))
+    path.write_bytes(whole[:size])
+    assert read() == [value for value, end in zip(values, ends, strict=True) if end <= size]
+    path.write_bytes(whole + bytes(100))
+    assert read() == values
+    at = data.draw(st.integers(0, len(whole) - 1))
+    path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+    with pytest.raises(Refused):
+        read()
