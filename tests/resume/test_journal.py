@@ -26,16 +26,18 @@ def test_no_secret_can_be_read_at_home_or_in_the_resumed_output(job):
     tasks = [
         {"include_vars": "vault.yml"},
         {"set_fact": {"copy": "{{ vaulted }}"}},
-        {"command": "echo marlin-0815", "register": "hidden", "no_log": True},
+        {"command": "echo {{ word }}", "register": "hidden", "no_log": True},
         {
-            "command": "test {{ item }} = marlin-0815 -o -e {{ scratch }}/go",
-            "loop": ["marlin-0815", "x"],
+            "command": "test {{ item }} = {{ word }} -o -e {{ scratch }}/go",
+            "loop": ["{{ word }}", "x"],
             "no_log": True,
         },
         log("use", text="{{ copy }}{{ hidden.stdout }}", no_log=True),
         {"debug": {"msg": "{{ copy }}"}, "when": MASKS_SECRETS},
     ]
-    job.write(**{"tasks.yml": tasks}).write(play({"import_tasks": "tasks.yml"}))
+    job.write(**{"tasks.yml": tasks, "group_vars/all.yml": {"word": "marlin-0815"}}).write(
+        play({"import_tasks": "tasks.yml"})
+    )
     job.fail(arguments=[*vault, "-e", "given=tuna-1234"])
     stored = b"".join(path.read_bytes() for path in Path(job.journals()[0]).parents[1].rglob("*") if path.is_file())
     (job.scratch / "go").touch()
@@ -51,27 +53,25 @@ def test_a_private_answer_is_asked_for_again_and_a_plain_one_is_kept(job):
         play(log("one", text="{{ version }}"), log("two", text="{{ version }}{{ password }}"), vars_prompt=prompts)
     )
 
-    def answering(start, *answers):
+    def answer(start, typed_ahead, password):
         ours, theirs = os.openpty()
-        process = start(theirs)
+        process, seen = start(theirs), ""
+        os.write(ours, typed_ahead.encode())
+        while not seen.endswith("password: "):
+            seen += (letter := process.stderr.read(1))
+            assert letter, seen
+        os.write(ours, f"{password}\n".encode())
+        code = finish(process).code
+        os.close(ours)
         os.close(theirs)
-        os.write(ours, answers[0].encode())
-        return process, ours
+        return code, job.break_at().logs()
 
-    process, terminal = answering(lambda stdin: job.break_at("a.two").project.start(stdin=stdin), "1.4\n")
-    type_password(process, terminal, "old")
-    assert (finish(process).code, job.break_at().logs()) == (2, {"a": "one1.4"})
-    process, terminal = answering(lambda stdin: job.project._start([SCRIPTS / "onward", "resume"], stdin, {}), "")
-    type_password(process, terminal, "new")
-    assert (finish(process).code, job.logs()) == (0, {"a": "two1.4new"})
-
-
-def type_password(process, terminal, password):
-    seen = ""
-    while not seen.endswith("password: "):
-        seen += (letter := process.stderr.read(1))
-        assert letter, seen
-    os.write(terminal, f"{password}\n".encode())
+    assert answer(lambda stdin: job.break_at("a.two").project.start(stdin=stdin), "1.4\n", "old") == (
+        2,
+        {"a": "one1.4"},
+    )
+    resume = [SCRIPTS / "onward", "resume"]
+    assert answer(lambda stdin: job.project._start(resume, stdin, {}), "", "new") == (0, {"a": "two1.4new"})
 
 
 def test_a_journal_that_is_cut_off_is_read_to_its_last_whole_record(job):

@@ -54,7 +54,7 @@ def test_a_plain_run_becomes_a_job_without_importing_the_store(project, ending, 
     script = f"""
 import os, sys
 from onward.jobs import plain
-plain.record(["-i", "hosts.yml", "-e", "@vars.yml", "site.yml"], lambda: print("PLAY RECAP") or {ending})
+plain.record(["-i", "hosts.yml", "-e", "@vars.yml", "site.yml"], lambda owner: print("PLAY RECAP") or {ending})
 assert not {{"sqlalchemy", "alembic", "cryptography"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
@@ -75,7 +75,7 @@ def test_plain_runs_keep_a_bounded_spool(project, monkeypatch, capsys):
     for name, small in {"RUNS_KEPT": 8, "HEAD_BYTES": 10, "TAIL_BYTES": 6}.items():
         monkeypatch.setattr(plain, name, small)
     for number in range(30):
-        plain.record([f"{number}.yml"], lambda: print("PLAY [all]" + "x" * 1000 + "RECAP") or 0)
+        plain.record([f"{number}.yml"], lambda owner: print("PLAY [all]" + "x" * 1000 + "RECAP") or 0)
     jobs = project.json("jobs")
     assert (len(jobs) <= 8, jobs[0]["name"]) == (True, "29.yml")
     assert project.text("logs", jobs[0]["id"]) == "PLAY [all]\n[1,000 bytes of output were not kept]\nRECAP\n"
