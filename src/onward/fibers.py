@@ -49,7 +49,7 @@ class _Loop:
         events = self.selector.select(timeout)
         now = time.monotonic()
         if clock.requests_out:
-            clock.span.waited += now - before
+            clock.waited(now - before)
         for key, mask in events:
             for event in (READ, WRITE):
                 if mask & event and (callback := key.data.get(event)):

@@ -32,10 +32,15 @@ class Clock:
 
     def restart(self) -> None:
         self.requests_out = 0
+        self.idle = 0.0
         self.agents: Counter[str] = Counter()  # How many were "started" and "reused".
         self.span = Span(START)
         self._spans: dict[object, Span] = {START: self.span}
         self._since = time.monotonic()
+
+    def waited(self, seconds: float) -> None:
+        self.idle += seconds
+        self.span.waited += seconds
 
     def switch(self, key: object, label: str) -> None:
         now = time.monotonic()

@@ -12,6 +12,7 @@ import select
 import signal
 import sys
 import time
+from collections import deque
 from typing import Callable, Optional
 
 from . import ledger, modules, settled, wire, worker
@@ -49,6 +50,7 @@ class Server:
         self._begin_run(settings["run"])
         self._busy: dict[int, Worker] = {}
         self._idle: list[Worker] = []
+        self._looks: deque[Frame] = deque()
         self._ended: list[int] = []
         self._operations: dict[str, Operation] = {
             "ping": lambda request, body: ({}, b""),
@@ -164,12 +166,26 @@ class Server:
             parameters = self._staging.resolve(request["staging"], parameters)
         modules.preload(request["preload"])
         request.update(core=self._core, path=self._bundles.path(request["bundle"]))
-        if is_builtin and _writes_debts(request) and (trial := settled.as_trial(request["module"], parameters)):
+        # A trial in check mode is also cheaper than writing a debt and striking it off.
+        wants_trial = is_builtin and (request.get("only_look") or _writes_debts(request))
+        if not (trial := wants_trial and settled.as_trial(request["module"], parameters)):
+            return self._run_for_real(request, parameters)
+        if request.get("only_look"):
+            self._looks.append((request, trial))
+            self._start_next_look()
+        else:
             self._start_worker(request, trial, after_trial=parameters)
-            return None
-        return self._run_for_real(request, parameters)
+        return None
+
+    def _start_next_look(self) -> None:
+        """They come by the hundred, and take turns in one worker."""
+        if self._looks and not any(busy.request.get("only_look") for busy in self._busy.values()):
+            request, trial = self._looks.popleft()
+            self._start_worker(request, trial, after_trial=trial)
 
     def _run_for_real(self, request: Header, parameters: bytes) -> Frame | None:
+        if request.get("only_look"):
+            return self._untouched(request, {"refused": "unsettled"})
         if "ledger" in request and not self._write_ahead(request):
             return {"refused": "ledger"}, b""
         self._start_worker(request, parameters)
@@ -237,6 +253,7 @@ class Server:
             self._end_trial(done.request, done.after_trial, *result)
         else:
             self._answer(done.request, *result)
+        self._start_next_look()
 
     def _dismiss(self, done: Worker) -> None:
         done.close()

@@ -23,7 +23,9 @@ APT_SOURCES = ("/etc/apt/sources.list", "/etc/apt/sources.list.d")
 PYTHON_APT = "/usr/lib/python3/dist-packages/apt/__init__.py"
 
 # Where these find nothing to change in check mode, a real run finds nothing either and gives the same result.
-EXACT_IN_CHECK_MODE = frozenset(f"ansible.modules.{name}" for name in ("blockinfile", "file", "lineinfile", "replace"))
+EXACT_IN_CHECK_MODE = frozenset(
+    f"ansible.modules.{name}" for name in "blockinfile file lineinfile replace stat".split()
+)
 DOUBTFUL_KEYS = frozenset({"failed", "skipped", "warnings"})
 
 APT_NAMES = ("name", "package", "pkg")
@@ -57,9 +59,12 @@ def result_of(module: str, parameters: bytes, environment: dict[str, str]) -> by
 
 
 def as_trial(module: str, parameters: bytes) -> bytes | None:
-    """Return the parameters for a run in check mode, which is cheaper than writing a debt and striking it off."""
-    before, found, after = parameters.rpartition(b'"_ansible_check_mode": false')
-    return before + b'"_ansible_check_mode": true' + after if found and module in EXACT_IN_CHECK_MODE else None
+    """Return parameters with which the module changes nothing, and finds out whether it would."""
+    if module not in EXACT_IN_CHECK_MODE:
+        return None
+    whole = json.loads(parameters)
+    whole["ANSIBLE_MODULE_ARGS"]["_ansible_check_mode"] = True
+    return json.dumps(whole).encode()
 
 
 def changed_nothing(answer: Arguments, output: bytes) -> bool:

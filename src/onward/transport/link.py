@@ -35,6 +35,7 @@ class Link:
         self.started = time.time()
         self.heard = time.monotonic()
         self.forwards_agent = False
+        self.round_trip = 0.0  # The seconds that the controller lately sat idle for the network, for each call.
         self._process: subprocess.Popen[bytes] | None = None  # None if an earlier run started it.
         self._command, self._program = Command([]), b""
         self._timeout = timeout
@@ -139,11 +140,12 @@ class Link:
             raise LinkLost(self._last_words("the connection was closed"))
         if len(body) > wire.MAX_BODY:
             raise RequestFailed(f"the request of {len(body)} bytes is over the limit of {wire.MAX_BODY}")
-        if not self._pending:
+        if is_alone := not self._pending:
             self.heard = time.monotonic()
         number = next(self._ids)
         self._pending[number] = future = fibers.Future[Frame]()
         clock.requests_out += 1
+        idle_before = clock.idle
         try:
             self.send({**header, "id": number}, body)
             answer = future.wait(limit)
@@ -156,6 +158,8 @@ class Link:
                 self.send({"op": "cancel", "target": number})
         if isinstance(worked := answer[0].get("worked"), int):
             clock.span.worked[id(self)] += worked
+            if is_alone:
+                self.round_trip = (3 * self.round_trip + max(0, clock.idle - idle_before - worked / 1e6)) / 4
         if "error" in answer[0]:
             raise RequestFailed(str(answer[0]["error"]))
         return answer

@@ -44,6 +44,7 @@ class ModuleCall:
 
 class Pool:
     def __init__(self, core: Callable[[], Bundle], forks: int, run: str, lot: Lot) -> None:
+        self.round_trips: dict[str, float] = {}
         self._lot = lot
         self._core = core
         self._run = run
@@ -66,8 +67,9 @@ class Pool:
             with self._use(host, route) as link:
                 _stage_files(link, call)
                 answer = link.call(call.request, call.parameters)
+                self.round_trips[host] = link.round_trip
                 match answer[0].get("refused"):
-                    case None | "ledger" | "unexpected":
+                    case None | "ledger" | "unexpected" | "unsettled":
                         return answer
                     case "bundle":
                         _install(link, call.bundle)

@@ -17,11 +17,14 @@ from ansible.utils.display import Display
 
 from onward.upstream import hooks, modules, plugins, secrets
 from onward.upstream.connections import ThroughAgent, keeps_ledger
+from onward.upstream.keywords import Prepared
 
 type Vars = dict[str, Any]
 
 NORMAL = "ansible.legacy.normal"
 ON_CONTROLLER = frozenset({"fetch", "pause"})  # They ask for a connection, but change nothing through it.
+OFTEN_SETTLED = frozenset("apt blockinfile copy file lineinfile package replace stat template".split())
+ONLY_COMPUTE = frozenset("assert debug fail include_tasks set_fact".split())
 _CALL_LOOKUP = TrustedAsTemplate().tag("invoke_lookup()")
 
 _plugin_names: dict[tuple[str, ...], str] = plugins.cache({})
@@ -114,6 +117,25 @@ def acts_on_host(task: Any) -> bool:
     """Return False for an action, such as `debug`, that never changes anything through a connection."""
     plugin = _plugin_class(task) if task.action not in C._ACTION_META else None
     return bool(plugin and plugin._requires_connection and plugins.builtin_name(plugin) not in ON_CONTROLLER)
+
+
+def _is_builtin_among(task: Any, names: frozenset[str]) -> bool:
+    name = task.action.removeprefix("ansible.builtin.").removeprefix("ansible.legacy.")
+    return name in names and bool((plugin := _plugin_class(task)) and plugins.builtin_name(plugin))
+
+
+def may_be_scouted(task: Any) -> bool:
+    """Return whether an agent can often prove that this task has nothing to do."""
+    return _is_builtin_among(task, OFTEN_SETTLED)
+
+
+def only_computes(prepared: Prepared) -> bool:
+    """Return whether a task only works out a result from its host's variables, at once."""
+    task = prepared.resolved
+    has_more = task.notify or task.delegate_to or task.until or task.retries or task.timeout or task.debugger
+    return not (has_more or task.loop_control.pause or prepared.varies("loop_control")) and _is_builtin_among(
+        task, ONLY_COMPUTE
+    )
 
 
 def declare_intent(task: Any, connection: Any) -> None:

@@ -112,6 +112,9 @@ class Prepared:
         except Exception as error:
             raise AnsibleError("Failed to convert the throttle value to an integer.", obj=self.task.throttle) from error
 
+    def varies(self, keyword: str) -> bool:
+        return keyword in self._templated
+
     def instance(self) -> Any:
         """Return the copy for one host."""
         task = clone(self.resolved)
