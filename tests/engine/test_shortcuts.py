@@ -113,3 +113,34 @@ def test_profile_tells_the_hosts_time_from_the_controllers(project):
     rows = {line.split()[4]: [*map(float, line.split()[1:4])] for line in project.run("--profile").err.splitlines()[2:]}
     assert max(rows["There"]) == rows["There"][2] >= 0.4
     assert max(rows["Here"]) == rows["Here"][0] >= 1
+
+
+def test_many_hosts_get_the_same_results_on_several_cores(project):
+    number = "inventory_hostname[1:] | int"
+    tasks = [
+        {
+            "set_fact": {"mine": "{{ mine | default([]) + [item * (" + number + ")] }}"},
+            "loop": [1, 2],
+            "register": "set",
+        },
+        {
+            "debug": {"msg": "{{ mine }} {{ set.results | length }} of {{ groups.many | length }}"},
+            "when": "mine[0] is odd",
+        },
+        {"include_tasks": "{{ ['even', 'odd'][mine[0] % 2] }}.yml"},
+        {"debug": {"msg": "{{ hostvars.n3.mine }} {{ lookup('pipe', 'echo x') if mine[0] == 150 else '' }}"}},
+        {"debug": {"msg": "{{ hidden }}"}, "no_log": "{{ mine[0] > 100 }}"},
+        {
+            "block": [{"assert": {"that": "mine[0] % 7 > 0"}}],
+            "rescue": [{"debug": {"var": "ansible_failed_task.args"}}],
+        },
+        {"debug": {"msg": "{{ missing if mine[0] > 190 else lookup('env', 'HOME') }}"}},
+    ]
+    write_play(project, tasks, hosts="many", vars={"hidden": "x"})
+    project.write({"hosts": "[many]\nn[1:200]", "even.yml": "- debug: {msg: even}", "odd.yml": "- debug: {msg: odd}"})
+
+    def results(forks):
+        return sorted(json.dumps(each, sort_keys=True) for each in project.results("--forks", forks))
+
+    assert len(alone := results("1")) > 1400
+    assert results("5") == alone

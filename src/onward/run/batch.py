@@ -2,7 +2,7 @@
 
 import fnmatch
 import sys
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from onward.play import compiler
 from onward.play.program import Kind, Step, steps_of
@@ -16,7 +16,7 @@ from onward.run.resume.carrying import Carrying
 from onward.run.resume.recording import Pen, Take
 from onward.run.session import Session
 from onward.run.striking import Striking
-from onward.task.job import Job, Outcome
+from onward.task.job import Job, Outcome, Work
 from onward.task.loops import run_task
 from onward.upstream import actions, debugger, includes, plays
 from onward.upstream.api import (
@@ -24,8 +24,6 @@ from onward.upstream.api import (
     AnsibleParserError,
     Host,
     Play,
-    Result,
-    Task,
     TemplateEngine,
     display,
     settings,
@@ -169,7 +167,12 @@ class Batch:
             self.session.callbacks.send_task("v2_playbook_on_notify", handler.task.task, self.hosts[name])
 
     def perform(
-        self, name: str, step: Step, variables: Vars | None = None, waiting: Sequence[str] | None = None
+        self,
+        name: str,
+        step: Step,
+        variables: Vars | None = None,
+        waiting: Sequence[str] | None = None,
+        work: Work = run_task,
     ) -> Outcome:
         """Run a task on a host and report its result. `results.apply` then lets it take effect.
 
@@ -188,7 +191,7 @@ class Batch:
         intent = self.ledger.reach(name, step, variables)
         while True:
             self.session.callbacks.send("v2_runner_on_start", self.hosts[name], task.task)
-            outcome = self.run_job(name, task, variables, run_task, intent, take)
+            outcome = self.run_job(name, task, variables, work, intent, take)
             if intent:  # A handler's own debts are on disk before those that it pays are struck off.
                 self.ledger.conclude(step, intent, outcome)
             if take:
@@ -214,7 +217,7 @@ class Batch:
         name: str,
         task: Prepared,
         variables: Vars,
-        work: Callable[[Job], tuple[Task, Result]],
+        work: Work,
         intent: Intent | None = None,
         take: Take | None = None,
     ) -> Outcome:

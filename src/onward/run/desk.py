@@ -85,6 +85,9 @@ class Desk:
                 standing.account.perform(*standing.marks.popitem())
         return own
 
+    def round_trip_seconds(self) -> float:
+        return self._session.pool.round_trips.get(self._host.name, 0.0)
+
     def call_agent(self, route: Route, request: Header, body: bytes) -> Frame:
         self.note_acting()
         return self._session.pool.call(self._host.name, route, request, body)

@@ -1,14 +1,16 @@
 """The orders in which hosts take their steps: `linear`, `free` and `host_pinned`."""
 
 import contextlib
+import itertools
 from collections.abc import Callable
 
 from onward import fibers
 from onward.play.cursor import Failure
 from onward.play.program import Step
-from onward.run import meta, results
+from onward.run import meta, results, spreading
 from onward.run.batch import Batch
-from onward.task.job import Outcome
+from onward.task.job import Outcome, Work
+from onward.task.loops import run_task
 from onward.upstream.api import AnsibleError, Play, display
 from onward.upstream.keywords import Prepared
 
@@ -67,11 +69,18 @@ def _perform_all(batch: Batch, step: Step, names: list[str], finished: dict[str,
     any_errors_fatal = templar.template(task.resolved.any_errors_fatal)
     waiting = names[1:] if run_once else None
 
-    def perform(name: str) -> None:
+    def perform(name: str, work: Work = run_task) -> None:
         if not batch.session.interrupts.stopping:
-            finished[name] = batch.perform(name, step, first_variables if name == names[0] else None, waiting)
+            finished[name] = batch.perform(name, step, first_variables if name == names[0] else None, waiting, work)
 
-    fibers.for_each(names[:1] if run_once else names, perform, forks)
+    if not run_once and (processes := spreading.processes_for(batch, step, names, forks)) > 1:
+        fibers.Fiber(lambda: perform(names[0])).wait()  # The forks then share all that it has compiled.
+        if first := finished.get(names[0]):
+            with contextlib.closing(spreading.spread(batch, step, names[1:], first.task, processes)) as shares:
+                for share in itertools.takewhile(lambda _: not batch.session.interrupts.stopping, shares):
+                    fibers.for_each(share, lambda each: perform(*each), forks)
+    else:
+        fibers.for_each(names[:1] if run_once else names, perform, forks)
     return bool(run_once), bool(any_errors_fatal)
 
 

@@ -20,6 +20,9 @@ class Outcome:
     result: Result
 
 
+type Work = Callable[["Job"], tuple[Task, Result]]
+
+
 class _Moved(BaseException):
     """Unwinds the scheduler's copy of a task that has finished in a process of its own."""
 
@@ -47,6 +50,14 @@ class Job:
             raise _Moved
         return self._desk
 
+    @desk.setter
+    def desk(self, desk: hooks.Desk) -> None:
+        self._desk = desk
+
+    @property
+    def is_isolated(self) -> bool:
+        return self._parent is not None
+
     def isolate(self) -> None:
         """Fork. The child returns and goes on with the task; the parent serves it, and never returns."""
         if self._parent:
@@ -66,7 +77,7 @@ class Job:
         if self._parent and self.reads:
             self._desk.note_reads(self.reads)
 
-    def run(self, work: Callable[["Job"], tuple[Task, Result]]) -> Outcome:
+    def run(self, work: Work) -> Outcome:
         token, reads_token = hooks.current_job.set(self), reading.current.set(self.reads)
         try:
             task, result = work(self)

@@ -6,6 +6,7 @@ from onward import fibers
 from onward.journal.runs import marks
 from onward.task.attempts import Runner
 from onward.task.job import Job
+from onward.task.scouting import Scouts
 from onward.upstream import actions, keywords
 from onward.upstream.api import (
     AnsibleError,
@@ -79,8 +80,14 @@ def _run_items(job: Job, runner: Runner, context: TaskContext, items: list[Any])
     carried: dict[bytes, list[bytes]] = {}
     for entry in reversed(job.carried_items):
         carried.setdefault(entry.item, []).append(entry.result)
+    scouts = None
     try:
         for index, item in context.start_loop():
+            # By the second item at the latest, it is known whether the link is slow.
+            if not (scouts or carried) and index < 2:
+                scouts = Scouts.for_loop(job, whole, items[index:])
+            if scouts:
+                scouts.before_item()
             kept = carried.get(marks.of_text(repr(item))) if carried else None
             if index and control.pause and not kept:
                 fibers.sleep(control.pause)

@@ -55,7 +55,8 @@ def _expecting_no_change(copy_file: Callable[..., Any]) -> Callable[..., Any]:
             _answer_stat(action, expected)
             action._expected = {"path": str(path), "checksum": expected}
             try:
-                result = copy_file(action, source, name, None, None, dest, *rest)  # This keeps the content's file.
+                # Without `content`, its file is kept for a second try. That file's random name is left out too.
+                result = copy_file(action, source, name if content is None else "", None, None, dest, *rest)
                 action._remove_tempfile_if_content_defined(content, content_file)
                 return result
             except Unexpected as unexpected:

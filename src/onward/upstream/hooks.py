@@ -25,6 +25,9 @@ class Desk(Protocol):
 
     def run_module(self, route: Route, call: ModuleCall, on_own_host: bool) -> Frame: ...
 
+    def round_trip_seconds(self) -> float:
+        """How long calls to this host have lately waited for the network."""
+
     def call_agent(self, route: Route, request: Header, body: bytes) -> Frame: ...
 
     def reset_agents(self, machine: str) -> None: ...
