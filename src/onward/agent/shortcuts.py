@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import runpy
 import select
+import selectors
 import subprocess
 import sys
 import time
@@ -44,6 +45,12 @@ class _GrowingReads:
         return data
 
 
+class _Selector(selectors.PollSelector):
+    def select(self, timeout: float | None = None) -> Any:
+        """If a program ends at the wrong moment, `run_command` waits a whole second on no pipe at all."""
+        return super().select(timeout) if self.get_map() else []
+
+
 def _popen(*args: Any, **options: Any) -> Any:
     """`run_command` always passes a function to set the umask, which rules out the cheap vfork."""
     prepare = options.get("preexec_fn")
@@ -58,6 +65,7 @@ def _popen(*args: Any, **options: Any) -> Any:
 
 def _start_programs_cheaply(basic: types.ModuleType) -> None:
     vars(basic)["subprocess"] = _standing_in_for(subprocess, Popen=_popen)
+    vars(basic)["selectors"] = _standing_in_for(selectors, PollSelector=_Selector)
     run_command = basic.AnsibleModule.run_command
 
     @functools.wraps(run_command)

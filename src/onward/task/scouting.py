@@ -70,7 +70,7 @@ class Scouts:
         takes_its_time = task.loop_control.pause or task.until or task.retries or task.timeout or task.async_val
         if len(items) < 2 or takes_its_time or task.delegate_to or job.is_isolated:
             return None
-        if job.desk.round_trip_seconds() < SLOW_LINK_SECONDS or not actions.may_be_scouted(task):
+        if not actions.may_be_scouted(task) or job.desk.round_trip_seconds() < SLOW_LINK_SECONDS:
             return None
         job.desk = cast(hooks.Desk, scouts := cls(job, task, items))
         return scouts
