@@ -7,7 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,11 +38,15 @@ class Figure(NamedTuple):
 
     @property
     def missed(self) -> bool:
-        return not (self.at_least or 0) <= self.value <= (self.at_most or float("inf"))
+        return not (self.at_least or 0) <= self.value <= (float("inf") if self.at_most is None else self.at_most)
 
     def __str__(self) -> str:
-        target = f"at most {self.at_most}" if self.at_most else f"at least {self.at_least}" if self.at_least else ""
+        bounds = {"at most": self.at_most, "at least": self.at_least}
+        target = " ".join(f"{words} {bound}" for words, bound in bounds.items() if bound is not None)
         return f"{self.name:<62}{self.value:>8.1f} {self.unit:<3} {target}{'  MISSED' * self.missed}".rstrip()
+
+
+type Part = Callable[[], Iterator[Figure]]
 
 
 def define(shape: str, size: int, task: str) -> str:
@@ -73,7 +78,7 @@ def workflow_command(shape: str, size: int, task: str) -> tuple[object, ...]:
     return BIN / "onward", "workflow", "run", define(shape, size, task), "--json"
 
 
-def percentiles(name: str, samples: list[float], at_most: float) -> Iterator[Figure]:
+def percentiles(name: str, samples: list[float], at_most: float | None) -> Iterator[Figure]:
     yield Figure(f"{name}, median", statistics.median(samples) * 1000, "ms", at_most)
     yield Figure(f"{name}, 95th percentile", statistics.quantiles(samples, n=20)[-1] * 1000, "ms", at_most)
 
@@ -146,26 +151,34 @@ def growth(shape: str) -> Iterator[Figure]:
     yield Figure("  peak memory with all its processes", together, "MB", at_most=300)
 
 
-def figures() -> Iterator[Figure]:
-    yield from scheduler_hand_off()
-    yield from whole_hand_off()
-    for task in "debug", "command":
-        yield from against_a_shell_loop(task)
-    for shape in "chain", "fan-out":
-        yield from growth(shape)
+PARTS: dict[str, Part] = {
+    "scheduler": scheduler_hand_off,
+    "hand-off": whole_hand_off,
+    **{task: partial(against_a_shell_loop, task) for task in ("debug", "command")},
+    **{shape: partial(growth, shape) for shape in ("chain", "fan-out")},
+}
 
 
-def main() -> int:
+def report(parts: dict[str, Part]) -> int:
+    """Print the figures of the parts that the command line names, or of all."""
+    if unknown := set(sys.argv[1:]) - parts.keys():
+        sys.exit(f"There is no part {', '.join(unknown)}. The parts are {', '.join(parts)}.")
     missed = False
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        os.environ.update(ONWARD_HOME=f"{scratch}/home", ONWARD_LINGER="0", ANSIBLE_CONFIG=f"{scratch}/ansible.cfg")
-        Path("ansible.cfg").write_text(f"[defaults]\ninventory = hosts\nremote_tmp = {scratch}/tmp\n")
-        Path("hosts").write_text(f"local ansible_connection=local ansible_python_interpreter={sys.executable}\n")
-        for figure in figures():
+    for name in sys.argv[1:] or parts:
+        for figure in parts[name]():
             print(figure, flush=True)
             missed |= figure.missed
     return int(missed)
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        os.environ.update(ONWARD_HOME=f"{scratch}/home", ONWARD_LINGER="0", ANSIBLE_CONFIG=f"{scratch}/ansible.cfg")
+        os.environ.pop("ONWARD_DATABASE", None)
+        Path("ansible.cfg").write_text(f"[defaults]\ninventory = hosts\nremote_tmp = {scratch}/tmp\n")
+        Path("hosts").write_text(f"local ansible_connection=local ansible_python_interpreter={sys.executable}\n")
+        return report(PARTS)
 
 
 if __name__ == "__main__":
