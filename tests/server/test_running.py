@@ -142,3 +142,22 @@ def test_pruning_removes_what_has_ended_and_keeps_the_audit_log(server):
     assert [job["id"] for job in server.admin.read("jobs")["jobs"]] == [waits]
     assert server.admin.get(f"jobs/{done['nodes'][0]['job']}").status_code == 404
     assert server.admin.read("audit", job=done["id"])[0]["action"] == "launch"
+
+
+def test_a_command_calls_webhooks_itself_and_an_undelivered_call_outlasts_it(new_server):
+    server, statuses_to_give, bodies = new_server(), [200, 503], []
+
+    def receive(request):
+        bodies.append(json.loads(request.body))
+        return statuses_to_give.pop() if statuses_to_give else 200, b""
+
+    with listening(receive) as url:
+        server.project.write("onward.yml", {"webhooks": {"chat": {"url": url}}})
+        server.project.define(workflow("<b>", node("a")))
+        if server.database:
+            server.add_worker()
+        server.project.run("<b>")
+        assert eventually(lambda: bodies)[0]["text"] == 'Workflow job 1 "&lt;b&gt;" ended successful.'
+        server.start()
+        eventually(lambda: not statuses_to_give)
+    assert len({body["id"] for body in bodies}) == 1

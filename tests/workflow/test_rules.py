@@ -114,6 +114,27 @@ def test_every_graph_ends_and_no_node_runs_twice(workflow, rounds, seed, keep):
         plan = again(progress, keep_succeeded=keep)
 
 
+@SEEDED
+@given(graphs(), OUTCOMES, st.integers(0, 1000))
+def test_workers_that_catch_up_with_each_other_decide_as_one_would(workflow, outcomes, seed):
+    plan = again(simulate(Plan(workflow), outcomes)[0])
+    alone, order = simulate(plan, {}, random.Random(seed).randrange)
+    pick, choose = random.Random(seed).randrange, random.Random(seed + 1).randrange
+    workers, unseen, started, running = [Progress(plan) for _ in range(3)], [{}, {}, {}], [], []
+    while running or not started:
+        worker = workers[turn := choose(3)]
+        worker.catch_up(unseen[turn])
+        if running:
+            worker.end(running.pop(pick(len(running))), NodeRun(Status.SUCCESSFUL, len(started), 1.5))
+        starting = [node.identifier for node in worker.advance({})]
+        started, running = started + starting, running + starting
+        changes = {name: worker.runs[name] for name in worker.take_changes()}
+        unseen = [{} if number == turn else each | changes for number, each in enumerate(unseen)]
+        if worker.ended:
+            break
+    assert (started, worker.runs) == (order, alone.runs)
+
+
 def test_a_canceled_node_fires_nothing_and_cancels_the_workflow():
     workflow = graph({"id": "a", "always": ["b"], "failure": ["c"]}, {"id": "b"}, {"id": "c"}, {"id": "d"})
     progress, started = simulate(Plan(workflow), {"a": Status.CANCELED})

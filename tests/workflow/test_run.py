@@ -184,7 +184,7 @@ def test_a_job_that_overruns_is_stopped_and_fails(project):
     assert project.json("jobs", child(job, "slow")["job"])["timed_out"] is True
 
 
-def test_nodes_that_need_the_server_end_in_error(project):
+def test_a_node_without_its_credential_runner_or_target_ends_in_error(project):
     project.define(workflow("w", node("a", credentials=["login"]), node("b", runner="far"), node("c", None)))
     assert set(statuses(project.run("w", expect=2)).values()) == {"error"}
     assert project.trace() == []

@@ -40,8 +40,9 @@ def test_a_store_that_cannot_be_used_is_refused_with_the_reason(project, tmp_pat
     key, path = tmp_path / "home/secret.key", tmp_path / "home/onward.db"
     key.chmod(0o644)
     assert "chmod 600" in project.refusal("jobs")
-    key.unlink()
+    key.rename(tmp_path / "kept").chmod(0o600)
     assert "is not the key" in project.refusal("jobs", 1)
+    (tmp_path / "kept").replace(key)
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
     assert "newer Onward" in project.refusal("jobs")

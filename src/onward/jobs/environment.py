@@ -21,7 +21,7 @@ def keep_days() -> int:
 
 
 def lease_seconds() -> int:
-    return whole_number("ONWARD_LEASE_SECONDS", 20, 2)
+    return whole_number("ONWARD_LEASE_SECONDS", 20, 3)
 
 
 def public_url() -> str:

@@ -19,7 +19,8 @@ def uncoloured(chunk: bytes) -> bytes:
 
 def masked(chunk: bytes, secrets: Collection[str]) -> bytes:
     """The engine masks what it prints. This also covers git, runners and whatever bypasses the engine."""
-    spellings = {each for secret in secrets for each in (secret, json.dumps(secret)[1:-1])}
+    in_json = {json.dumps(secret, ensure_ascii=escapes)[1:-1] for secret in secrets for escapes in (True, False)}
+    spellings = {*secrets, *in_json}
     for spelling in sorted(spellings, key=len, reverse=True):
         if len(spelling) >= variables.SHORTEST_MASKED_PART:
             chunk = chunk.replace(spelling.encode(errors="replace"), variables.MASK.encode())

@@ -16,7 +16,7 @@ from onward.jobs.processes.client import Brake, Processes
 from onward.jobs.runners import Runners
 from onward.jobs.scheduler import Scheduler
 from onward.workflow.model import Kind
-from onward.workflow.problems import Refused, Unavailable
+from onward.workflow.problems import Refused
 
 POLL_SECONDS = 0.05
 IDLE_POLL_SECONDS = 0.2
@@ -84,13 +84,16 @@ class Pool:
 
     async def feed(self, owner: str) -> None:
         """Run the queued jobs of an owner, until the pool drains."""
-        while not self.draining:
-            with suppress(Unavailable):
+
+        async def take_queued() -> None:
+            while not self.draining:
                 with self.scheduler.store.reading() as session:
                     queued = session.queued(owner, self.free_slots())
                 for job in queued:
                     self.take(job)
-            await self.pause()
+                await self.pause()
+
+        await repeat(IDLE_POLL_SECONDS, take_queued)
 
     async def attend(self) -> None:
         """Pass stops on to the processes, and their output to the store."""

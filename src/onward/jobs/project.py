@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from onward.home import database_url
 from onward.jobs import repositories
 from onward.jobs.credentials import Credential
 from onward.jobs.repositories import Mirror
@@ -38,9 +39,11 @@ class Checkouts:
         self, named: Sequence[str], copy: Path | None = None, drafts: Mapping[str, bytes] | None = None
     ) -> Catalog:
         """Read the files of the project, or of a copy of it, and of its repositories."""
-        return files.read_catalog(
+        catalog = files.read_catalog(
             copy or self.project, named, self.folder, lambda name: bool(self.credential(name)), drafts
         )
+        catalog.has_workers = database_url() is not None
+        return catalog
 
     def credential(self, name: str) -> Credential | None:
         from onward.jobs.keyring import Keyring  # Checking a project that names no credential needs no store.

@@ -52,7 +52,8 @@ class Seal:
         try:
             return self._cipher.decrypt(sealed)
         except InvalidToken:
-            raise Refused(f"cannot decrypt the stored data: {self.path} is not the key that stored it") from None
+            way_out = "Put that key there, or name it in ONWARD_KEY_FILE"
+            raise Refused(f"cannot decrypt the stored data: {self.path} is not the key to it. {way_out}") from None
 
     def _create(self) -> None:
         draft = self.path.with_name(f"{self.path.name}.draft")

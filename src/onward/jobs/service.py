@@ -86,9 +86,10 @@ async def work(pool: Pool, feeding: Chore, stop: asyncio.Event, drain_seconds: f
         claims.sign_off(session, pool.worker)
 
 
-def _renew(pool: Pool) -> None:
+async def _renew(pool: Pool) -> None:
     asked = time.monotonic()
     with pool.scheduler.store.writing() as session:
         claims.renew(session, pool.worker, pool.held, stopping=pool.draining)
     if pool.worker.lease:
+        await pool.attend()  # A job that was declared lost meanwhile must not start under the new lease.
         pool.processes.renew(asked + pool.worker.lease)

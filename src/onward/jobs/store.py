@@ -1,8 +1,9 @@
 """The store, and the queries on jobs. A `Session` is one transaction."""
 
+import itertools
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,10 @@ from onward.workflow.progress import NodeRun, Plan, Progress
 
 LARGEST_ID = 2**31 - 1
 _UNFINISHED = jobs.c.status.in_(sorted(UNFINISHED))
+# The statements that every transition repeats are built once.
+_JOB = sa.select(jobs).where(jobs.c.id == sa.bindparam("job"))
+_UPDATE = jobs.update().where(jobs.c.id == sa.bindparam("job"))
+_PART = sa.select(parts.c.sealed).where(parts.c.job_id == sa.bindparam("job"), parts.c.name == sa.bindparam("name"))
 _NODES = sa.select(
     *(nodes.c.identifier, nodes.c.elapsed, nodes.c.explanation, nodes.c.sequence, nodes.c.fired, jobs.c.started),
     sa.case((nodes.c.status == Status.RUNNING, jobs.c.status), else_=nodes.c.status).label("status"),
@@ -56,14 +61,17 @@ class Store:
         self._reader = self.engine.execution_options(**database.read_only())
         # SQLite has one writer. Threads that waited inside it would sleep for up to 100 ms between tries.
         self._turn = nullcontext() if self.is_shared else threading.Lock()
-        if self.is_shared:
-            self._check_key()
+        self._check_key()
 
     def _check_key(self) -> None:
-        """A worker with another key would fail every job that it took."""
-        with self.writing() as session:
-            session.insert_if_absent(key_check, id=1, sealed=self.seal.close(True))
-            self.seal.open(session.execute(sa.select(key_check.c.sealed)).scalar_one(), bool)
+        """A process with another key would fail every job that it took, and store what no other can read."""
+        with self.reading() as session:
+            sealed = session.execute(sa.select(key_check.c.sealed)).scalar()
+        if sealed is None:
+            with self.writing() as session:
+                session.insert_if_absent(key_check, id=1, sealed=self.seal.close(True))
+                sealed = session.execute(sa.select(key_check.c.sealed)).scalar_one()
+        self.seal.decrypt(sealed)
 
     @contextmanager
     def reading(self) -> Iterator["Session"]:
@@ -108,6 +116,7 @@ class Session:
         self.connection, self.execute, self.seal = connection, connection.execute, seal
         self.is_shared = connection.dialect.name == "postgresql"
         self.after_commit: list[Callable[[], object]] = []
+        self._fetched: dict[tuple[int, str], bytes | None] = {}
 
     def lock(self, name: str) -> None:
         """Keep out every other transaction that asks for this name. In SQLite, a writer is alone anyway."""
@@ -126,9 +135,9 @@ class Session:
         return [msgspec.convert(row, kind, from_attributes=True) for row in self.execute(query)]
 
     def job(self, job: int) -> Job:
-        if not 0 < job <= LARGEST_ID or not (found := self._jobs(jobs.c.id == job)):
+        if not 0 < job <= LARGEST_ID or not (row := self.execute(_JOB, {"job": job}).first()):
             raise Missing(f"there is no job {job}")
-        return found[0]
+        return msgspec.convert(row, Job, from_attributes=True)
 
     def newest(self, limit: int, *, with_children: bool) -> list[Job]:
         query = sa.select(jobs).order_by(jobs.c.id.desc()).limit(min(limit, LARGEST_ID))
@@ -191,13 +200,22 @@ class Session:
         return self.job(job)
 
     def update(self, job: Job, **columns: Any) -> Job:
-        self.execute(jobs.update().where(jobs.c.id == job.id), columns)
+        self.execute(_UPDATE, columns | {"job": job.id})
         return msgspec.structs.replace(job, **columns)
 
     def find[T](self, job: int, part: Part[T]) -> T | None:
-        query = sa.select(parts.c.sealed).where(parts.c.job_id == job, parts.c.name == part.name)
-        sealed = self.execute(query).scalar()
+        if (job, part.name) in self._fetched:
+            sealed = self._fetched[job, part.name]
+        else:
+            sealed = self.execute(_PART, {"job": job, "name": part.name}).scalar()
         return None if sealed is None else self.seal.open(sealed, part.kind)
+
+    def fetch_ahead(self, job_ids: Collection[int], *wanted: Part[Any]) -> None:
+        """Read in one query the parts that `find` is about to be asked for, once for each job of a list."""
+        names = [part.name for part in wanted]
+        self._fetched = dict.fromkeys(itertools.product(job_ids, names))
+        rows = self.execute(parts.select().where(parts.c.job_id.in_(job_ids), parts.c.name.in_(names)))
+        self._fetched |= {(job, name): sealed for job, name, sealed in rows}
 
     def get[T](self, job: int, part: Part[T]) -> T:
         found = self.find(job, part)

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 metadata = sa.MetaData()
 
 
@@ -65,7 +65,7 @@ jobs = sa.Table(
     sa.Index("jobs_by_kind", "kind", "id"),
     sa.Index("jobs_by_name", "name", "id"),
     sa.Index("jobs_by_user", "username", "id"),
-    sa.Index("jobs_by_audience", "audience", "kind"),
+    sa.Index("jobs_by_audience", "audience", "kind", "status", "finished"),
     sa.Index("jobs_by_end", "finished"),
     sa.Index("jobs_by_relaunch", "relaunch_of"),
     sa.Index("jobs_by_status", "status", "parent_id"),

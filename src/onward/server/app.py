@@ -74,6 +74,7 @@ def _api() -> FastAPI:
     )
     api.add_exception_handler(Refused, errors.refused)
     api.add_exception_handler(RequestValidationError, errors.malformed)
+    api.add_exception_handler(OSError, errors.out_of_order)
     api.add_exception_handler(HTTPException, errors.by_status)
     api.add_exception_handler(404, _page)
     for prefix, routers in ROUTERS.items():

@@ -49,6 +49,13 @@ def refused(request: Request, refusal: Exception) -> JSONResponse:
     return _reply(request, status, reasons, headers | ({"WWW-Authenticate": "Bearer"} if status == 401 else {}))
 
 
+def out_of_order(request: Request, error: Exception) -> JSONResponse:
+    """A full disk, or a file that cannot be read. Its path is for the log."""
+    assert isinstance(error, OSError)
+    log.warning("%s", error)
+    return _reply(request, 503, (f"the server cannot use one of its files: {error.strerror}. See its log",), {})
+
+
 def malformed(request: Request, error: Exception) -> JSONResponse:
     """The input is not echoed, since it may hold a password."""
     assert isinstance(error, RequestValidationError)

@@ -39,6 +39,7 @@ class Catalog:
     exists: targets.Exists
     has_credential: Callable[[str], bool]
     configured: Library = field(default_factory=Library)
+    has_workers: bool = False
     definitions: list[Definition] = field(default_factory=list)
     forms: list[Found[Form]] = field(default_factory=list)
     file_problems: list[Problem] = field(default_factory=list)
@@ -194,6 +195,8 @@ class Catalog:
         yield from (f"{lack.message}. The node ends in error if it is reached" for lack in lacks)
         if node.kind is Kind.SYSTEM_JOB:
             yield f'"{node.target}" is a system job, which Onward does not have. The node is skipped'
+        if effective.queue and not self.has_workers:
+            yield f'the queue "{effective.queue}" needs workers on PostgreSQL, so the job runs on this machine'
         if node.kind in (Kind.WORKFLOW, Kind.PULL):
             unused = [name for name in PLAYBOOK_ONLY_SETTINGS if getattr(node.settings, name)]
             if unused := unused + ["job_slice_count"] * ((node.settings.job_slice_count or 0) > 1):

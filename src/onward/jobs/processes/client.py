@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import os
 import signal
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from onward.workflow.model import Status
 GRACE_SECONDS = 2.0
 """How long running tasks get to end after a cancel, and then how long the engine gets to clean up."""
 IDLE_SERVERS_KEPT = 3
+LEASE_NEEDED = 1.0
 
 
 class Brake:
@@ -155,6 +157,8 @@ class Processes:
     ) -> Result:
         """Carry out an action in `root`. A decisive one's result is the job's, and `recovery` looks for it."""
         server = await self.server(root, project)
+        while self._lease_end and self._lease_end < time.monotonic() + LEASE_NEEDED and not brake.pulled.is_set():
+            await asyncio.sleep(0.05)  # After an outage, a job can be claimed before the next renewal.
         if brake.pulled.is_set():
             return Result(Status.ERROR, "The job was stopped before its process began.")
         if server.lost:

@@ -6,6 +6,7 @@ so does every job. Jobs also end when a lease runs out, since a frozen worker ca
 """
 
 import ctypes
+import gc
 import math
 import os
 import select
@@ -18,6 +19,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
+from onward.home import database_url
 from onward.jobs import home, sealing
 from onward.jobs.model import Result
 from onward.jobs.processes.actions import Request
@@ -144,9 +146,21 @@ def _preload() -> str | None:
         # Stored output has colours, for pages and terminals. What a task starts must not inherit the setting.
         with _coloured():
             preload()
+        _warm()
     except (Exception, SystemExit) as error:
         return f"Cannot load Ansible in {os.getcwd()}: {error}"
     return None
+
+
+def _warm() -> None:
+    """Load once what every job would load for itself."""
+    from onward.upstream import warming, workflow_support  # noqa: F401
+
+    warming.warm()
+    if database_url():
+        import onward.jobs.ledger  # noqa: F401
+    gc.collect()
+    gc.freeze()
 
 
 @contextmanager

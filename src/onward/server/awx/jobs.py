@@ -229,14 +229,18 @@ def _brief(job: Job) -> Json:
 def _described(session: Session, actor: Actor, found: list[Job], *, in_full: bool = False) -> list[Json]:
     """A list leaves out the artifacts, which can be large, as AWX's does."""
     templates = numbers.known(session, "workflow") if any(job.kind is Kind.WORKFLOW for job in found) else {}
-    described = []
+    session.fetch_ahead(
+        {each for job in found for each in (job.id, job.root_id)}, store.ORDER, store.PLAN, store.SECRETS
+    )
+    parents = sa.select(ROWS.id, ROWS.name).where(ROWS.id.in_({job.parent_id for job in found} - {None}))
+    names, described = dict(session.execute(parents).all()), []
     for job in found:
         described.append(shown := _brief(job))
         shown["summary_fields"]["created_by"] = {"username": job.username}
         if job.parent_id:
             shown["summary_fields"]["source_workflow_job"] = {
                 "id": job.parent_id,
-                "name": session.job(job.parent_id).name,
+                "name": names[job.parent_id],
             }
         if job.kind is Kind.APPROVAL:
             shown["description"] = session.get(job.id, store.ORDER).node.approval.description

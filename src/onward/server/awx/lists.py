@@ -61,7 +61,9 @@ def of_query(
     count = session.execute(query.with_only_columns(sa.func.count(), maintain_column_froms=True)).scalar_one()
     order = [_ordered(columns[name], is_reversed) for name, is_reversed in wanted.order]
     page = query.order_by(*order).limit(wanted.size).offset((wanted.page - 1) * wanted.size)
-    return _page(request, wanted, count, describe(page))
+    # Sorting only the ids can often be done within an index.
+    ids = session.execute(page.with_only_columns(columns["id"])).scalars().all() if count else []
+    return _page(request, wanted, count, describe(query.where(columns["id"].in_(ids)).order_by(*order)))
 
 
 def _ordered(column: sa.Column[Any], is_reversed: bool) -> sa.ColumnElement[Any]:
