@@ -20,7 +20,6 @@ VARYING = [
     (r'/[^ "]*(ansible-tmp-|ansible-local-)[^ "\n]*', "TEMPORARY"),
     (r"\bj\d+\.\d+", "JOB"),
     (r"\[WARNING\]: Module remote_tmp .*", ""),
-    (r"(?<=\.yml for )[a-c, ]+$", lambda hosts: ", ".join(sorted(hosts[0].split(", ")))),
     (r"^Handlers still owed:\n(  .*\n)+|^\[WARNING\]: The tag .* matches no task.*", ""),  # Onward's own additions.
     (r"^To go on from here: onward resume \d+$", ""),
 ]
@@ -44,7 +43,8 @@ def comparable(text):
 def test_scenario(project, linger, path, arguments):
     parts = re.split(r"^#### (.+)\n", path.read_text(), flags=re.MULTILINE)
     project.write({"site.yml": parts[0]} | dict(zip(parts[1::2], parts[2::2], strict=True)))
-    expected = project.run(*arguments, engine=ANSIBLE, ANSIBLE_PIPELINING="1")
+    # With one fork, the order of Ansible's includes does not depend on which host answers first.
+    expected = project.run(*arguments, engine=ANSIBLE, ANSIBLE_PIPELINING="1", ANSIBLE_FORKS="1")
     assert "Traceback" not in expected.text
 
     for start in ("cold", "warm"):

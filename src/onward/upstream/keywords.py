@@ -42,6 +42,13 @@ def _inherited(task: Any) -> dict[str, Any]:
     return known[type(task)]  # type: ignore[no-any-return]
 
 
+def _needs_no_validation(task: Any, name: str) -> bool:
+    """Most keywords of most tasks are unset, or a plain switch or number."""
+    value, field = vars(task).get(f"_{name}"), task.fattributes[name]
+    is_ready = (value is None and not field.required) or type(value).__name__ == field.isa in ("bool", "int")
+    return is_ready and not hasattr(task, f"_post_validate_{name}")
+
+
 class Prepared:
     """One task of the program. Hosts get copies, in which only the templated keywords are validated again."""
 
@@ -137,6 +144,8 @@ class Prepared:
             names = self._templated
             task.__dict__.update(self._fixed)
         for name in names:
+            if self._fixed is None and _needs_no_validation(task, name):
+                continue
             if (value := task.post_validate_attribute(name, templar=templar)) is not Sentinel:
                 setattr(task, name, value)
         if self._fixed is None:

@@ -12,6 +12,8 @@ from typing import Any
 from ansible._internal._templating import _lazy_containers
 from ansible.executor import module_common
 from ansible.module_utils._internal import _datatag, _json, _stack
+from ansible.module_utils.common.sentinel import Sentinel
+from ansible.playbook import attribute
 from ansible.playbook import task as task_module
 from ansible.utils import vars as variable_utils
 from ansible.vars import manager
@@ -125,6 +127,21 @@ def _wrap_long_lists_once() -> None:
     lazy_list._lazy_values = staticmethod(lazy_values)
 
 
+def _read_settled_keywords_directly(kind: Any) -> None:
+    """A running task's keywords are read about a hundred times."""
+    get = kind.__get__
+    stored_names: dict[str, str] = {}
+
+    def get_keyword(keyword: Any, owner: Any, owner_type: Any = None) -> Any:
+        if owner is not None and (own := owner.__dict__).get("_squashed"):
+            stored = stored_names.get(keyword.name) or stored_names.setdefault(keyword.name, f"_{keyword.name}")
+            if (value := own.get(stored, Sentinel)) is not Sentinel:
+                return value
+        return get(keyword, owner, owner_type)
+
+    kind.__get__ = get_keyword
+
+
 def install() -> None:
     _untag_plain_data_directly()
     _copy_tagged_data_directly()
@@ -133,4 +150,6 @@ def install() -> None:
     _copy_running_task_alone()
     _walk_the_stack_without_sources()
     _wrap_long_lists_once()
+    _read_settled_keywords_directly(attribute.Attribute)
+    _read_settled_keywords_directly(attribute.FieldAttribute)
     _json.get_encoder_decoder = functools.cache(_json.get_encoder_decoder)

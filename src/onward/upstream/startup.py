@@ -69,6 +69,14 @@ for _patches in (parsed, plugins, templating, variables, modules, copying, short
     _patches.install()
 
 
+@functools.cache
+def ansible_parser() -> Any:
+    command_line = object.__new__(_command_line.PlaybookCLI)
+    command_line.init_parser()
+    command_line.parser.prog = "onward playbook"
+    return command_line.parser
+
+
 def run_command_line(arguments: Sequence[str], executor: Callable[..., Any], options: Callable[[Any], None]) -> int:
     """Parse the arguments, load the inventory, call `executor(...).run()` and return the exit code.
 
@@ -77,8 +85,8 @@ def run_command_line(arguments: Sequence[str], executor: Callable[..., Any], opt
 
     class CommandLine(_command_line.PlaybookCLI):  # type: ignore[name-defined]
         def init_parser(self) -> None:
-            super().init_parser()
-            self.parser.prog = "onward playbook"
+            self.parser = ansible_parser()
+            ansible_parser.cache_clear()  # This run adds to it.
             options(self.parser)
 
     _command_line.PlaybookExecutor = executor

@@ -17,7 +17,7 @@ from ansible.utils import color, display, path
 from ansible.utils import vars as identifiers
 
 from onward.transport import bootstrap
-from onward.upstream import bundles, parsed, plugins
+from onward.upstream import bundles, parsed, plugins, startup
 from onward.upstream.api import Result
 
 PLUGINS = {
@@ -57,6 +57,7 @@ def warm() -> None:
         get_module_decoder("legacy", Direction.MODULE_TO_CONTROLLER)
     for library in LIBRARIES.split():
         importlib.import_module(library)
+    startup.ansible_parser()
     bundles.core()
     bootstrap.sources()
     parsed.read_ahead()
