@@ -148,3 +148,17 @@ def test_the_second_interrupt_stops_the_task_and_its_intent_is_a_debt(site):
     assert (run.code, "'wait' gave no answer" in run.out, "Traceback" in run.text) == (99, True, False)
     (site.files / "a.go").touch()
     assert site.handlers() == ["restart"]
+
+
+@pytest.mark.parametrize("use", ["command: 'echo {{ touched }}'", "command: 'true', loop: '{{ touched }}'"])
+def test_a_handler_that_needs_a_fact_of_the_first_run_is_held(site, use):
+    remember = "{set_fact: {touched: [x]}, when: config is changed}"
+    site.fail(play(task(CONFIGURE, register="config"), remember, BREAK, handlers=[f"{{name: restart, {use}}}"]))
+    for _ in range(2):
+        assert_held(site, "its handler needs a variable that a later run did not set")
+    assert site.handlers("-e", "v=2") == ["restart"]
+
+
+def test_an_undefined_variable_still_fails_a_handler_of_this_run(site):
+    site.fail(play(CONFIGURE, BREAK, handlers=["{name: restart, command: 'echo {{ missing }}'}"]))
+    assert site.run("-e", "v=2").code == 2

@@ -25,9 +25,13 @@ class Hold(StrEnum):
     UNANSWERED = "its handler went unanswered twice"
     REBOOTED = "its handler went unanswered, and the host has rebooted since"
     SKIPPED = "its handler's `when` skipped it in a later run"
+    UNDEFINED = "its handler needs a variable that a later run did not set"
     MISSING = "its handler no longer exists"
     DELEGATED = "its handler is delegated, and the host reached no task that notifies it"
     NEWER = "a newer release of Onward recorded it"
+
+
+LASTING_HOLDS = (Hold.SKIPPED.name, Hold.UNDEFINED.name)  # Only running the handler shows these, so they are kept.
 
 
 def digest(*parts: object) -> str:

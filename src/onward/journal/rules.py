@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from onward.journal.debt import VERSION, Debt, Hold, Record, State, digest
+from onward.journal.debt import LASTING_HOLDS, VERSION, Debt, Hold, Record, State, digest
 from onward.play.program import Section
 
 MAX_AGE_SECONDS = 30 * 86400
@@ -80,8 +80,8 @@ def hold_of(record: Record, now: float, machine: str = "", boot: str = "") -> Ho
     """Return the reason to hold that the record itself shows. `machine` and `boot` are the host's ids today."""
     if record.version > VERSION:
         return Hold.NEWER
-    if record.held == Hold.SKIPPED.name:
-        return Hold.SKIPPED
+    if record.held in LASTING_HOLDS:
+        return Hold[record.held]
     if record.time and now - max(record.time, record.released) > MAX_AGE_SECONDS:
         return Hold.OLD
     if machine and record.machine and machine != record.machine:

@@ -192,6 +192,7 @@ class Batch:
         while True:
             self.session.callbacks.send("v2_runner_on_start", self.hosts[name], task.task)
             outcome = self.run_job(name, task, variables, work, intent, take)
+            outcome = self.striking.excuse(step, outcome)
             if intent:  # A handler's own debts are on disk before those that it pays are struck off.
                 self.ledger.conclude(step, intent, outcome)
             if take:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from onward import fibers
 from onward.journal import rules
-from onward.journal.debt import Debt, Hold, State
+from onward.journal.debt import LASTING_HOLDS, Debt, Hold, State
 from onward.play.compiler import Outline
 from onward.play.program import Block, Kind, Node, Nodes, Section, Step, steps_of
 from onward.play.tags import Selection
@@ -98,7 +98,7 @@ class Paying:
             self._batch.notify(name, [handler])
 
     def _hold(self, standing: Standing, debt: Debt, hold: Hold) -> None:
-        if debt.record.held not in (hold.name, Hold.SKIPPED.name) and not flag("check"):
+        if debt.record.held not in (hold.name, *LASTING_HOLDS) and not flag("check"):
             standing.account.amend([debt], {"held": hold.name})
         debt.record.held = hold.name
 

@@ -1,5 +1,6 @@
 """Follows a handler from its start to its end, and strikes off the debts that it pays."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -11,11 +12,13 @@ from onward.run.intent import is_answer
 from onward.run.ledger import Standing
 from onward.run.paying import origin
 from onward.task.job import Outcome
-from onward.upstream.api import Task, flag
+from onward.upstream.api import Result, Task, flag
 from onward.upstream.variables import Vars
 
 if TYPE_CHECKING:
     from onward.run.batch import Batch
+
+UNDEFINED = re.compile(r"is undefined|has no attribute")
 
 
 class Striking:
@@ -68,6 +71,18 @@ class Striking:
                 by_variable.setdefault(variable, []).append(debt)
         return {variable: rules.as_it_was(variables.get(variable), debts) for variable, debts in by_variable.items()}
 
+    def excuse(self, step: Step, outcome: Outcome) -> Outcome:
+        """Skip a handler that lacks a variable which only a run with changes sets. It would fail every later run."""
+        name, items = outcome.host.name, results.items_of(outcome.result)
+        if step.kind is not Kind.HANDLER or not self.is_for_earlier_run(name):
+            return outcome
+        standing = self._ledger.of(name)
+        has_not_begun = all(item.failed and not item.is_module and UNDEFINED.search(str(item.msg)) for item in items)
+        if not (items and has_not_begun) or self._earlier(standing) != standing.paying:
+            return outcome
+        (skipped := Result.from_action_result_dict({})).set_skipped(Hold.UNDEFINED.value)
+        return Outcome(outcome.host, outcome.task, skipped)
+
     def note_result(self, step: Step, outcome: Outcome) -> None:
         """Take the result of a handler, or of a task that it includes."""
         name, result = outcome.host.name, outcome.result
@@ -79,10 +94,16 @@ class Striking:
                 self._note_answered(self._ledger.of(name))
         elif step.kind is Kind.HANDLER and (result.skipped or result.failed or not step.task.is_include):
             was_skipped = bool(result.skipped) and all(item.skip_reason for item in items)
-            self.handler_ends(name, outcome.task, was_skipped, bool(result.failed))
+            hold = Hold.UNDEFINED if result.skip_reason == Hold.UNDEFINED else Hold.SKIPPED
+            self.handler_ends(name, outcome.task, was_skipped, bool(result.failed), hold)
 
     def handler_ends(
-        self, name: str, task: Task | None = None, was_skipped: bool = False, failed: bool = False
+        self,
+        name: str,
+        task: Task | None = None,
+        was_skipped: bool = False,
+        failed: bool = False,
+        hold: Hold = Hold.SKIPPED,
     ) -> None:
         if name not in self._running:  # A resume carried its start.
             return
@@ -92,7 +113,7 @@ class Striking:
             if check_mode is True or (flag("check") and check_mode is not False):
                 self._note_answered(standing)
             elif was_skipped:
-                account.amend(self._earlier(standing), {"held": Hold.SKIPPED.name, "unanswered": 0})
+                account.amend(self._earlier(standing), {"held": hold.name, "unanswered": 0})
                 account.remove(d for d in standing.paying if d in standing.own and d.record.state == State.CHANGED)
                 self._note_answered(standing)
             else:
