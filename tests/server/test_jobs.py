@@ -132,6 +132,7 @@ def test_a_relaunch_is_previewed_and_carries_what_succeeded(server):
     assert first["can_relaunch_from_failed"]
     preview = ana.ask("POST", f"jobs/{first['id']}/relaunch/preview", {})
     assert (list(preview["carried"]), list(preview["later"])) == (["a"], ["c"])
+    assert preview["starting"] == ["b"]
     server.scratch.remove("fail-b")
     second = ana.ended(ana.ask("POST", f"jobs/{first['id']}/relaunch", {})["job"]["id"])
     assert statuses(second) == {"a": "carried", "b": "successful", "c": "successful"}

@@ -184,7 +184,7 @@ def test_a_conditional_link_handles_a_failure_only_if_it_fires(code, status):
 
 def test_a_cleanup_follows_each_new_attempt_unless_successes_are_kept():
     first, _ = simulate(Plan(graph({"id": "deploy", "always": ["cleanup"]}, {"id": "cleanup"})), failing("deploy"))
-    assert relaunch.forecast(again(first)) == ([], ["cleanup"])
+    assert relaunch.forecast(again(first), {}) == ([], ["cleanup"])
     assert simulate(again(first), {})[1] == ["deploy", "cleanup"]
     assert simulate(again(first, keep_succeeded=True), {})[1] == ["deploy"]
 

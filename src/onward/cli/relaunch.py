@@ -24,7 +24,7 @@ def run(options: argparse.Namespace) -> int:
             scheduler.store, options.id, actor, from_failed, options.keep_succeeded
         )
         command.tell(warnings)
-        carried, later = relaunch.forecast(submission.plan)
+        carried, later = relaunch.forecast(submission.plan, submission.commits)
         fate = "Carried if reached" if options.keep_succeeded else "Succeeded before, but may run again"
         for heading, names in ("To be carried", carried), (fate, later):
             if names:

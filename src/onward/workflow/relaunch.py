@@ -38,12 +38,18 @@ def check_recoverable(runs: Mapping[str, NodeRun], lacks_target: Callable[[str],
     return [reason]
 
 
-def forecast(plan: Plan) -> tuple[list[str], list[str]]:
-    """Return the earlier successes that will be carried, and those that a rerun may repeat or prune."""
-    progress = Progress(plan)
-    while starting := [node.identifier for node in progress.advance({}) if node.identifier in plan.kept]:
-        for name in starting:  # Only a pull that fetches again starts this early.
+def opening(plan: Plan, commits: Mapping[str, str]) -> Progress:
+    """Return the run as it stands when its first new work starts. An approval that is asked again reads successful."""
+    progress, basis = Progress(plan), {**commits, "definition": plan.digest}
+    while starting := [node.identifier for node in progress.advance(basis) if node.identifier in plan.kept]:
+        for name in starting:  # A pull that fetches again, or an approval that is asked again.
             progress.end(name, NodeRun(Status.SUCCESSFUL))
+    return progress
+
+
+def forecast(plan: Plan, commits: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    """Return the earlier successes that will be carried, and those that a rerun may repeat or prune."""
+    progress = opening(plan, commits)
     carried, later = [], []
     for node in graph.parents_first(plan.workflow.nodes):
         status = progress.runs[node.identifier].status

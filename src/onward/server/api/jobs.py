@@ -152,6 +152,10 @@ class RelaunchPreview(Reply):
     """The nodes that will be carried, with their earlier durations."""
     later: dict[str, float]
     """Earlier successes behind a node that runs again. If reached they run again, unless `keep_succeeded`."""
+    starting: list[str]
+    """The nodes whose jobs start first, with the approvals that are asked again."""
+    pruned: list[str]
+    """The nodes that are already certain to be skipped or not run."""
     warnings: list[str]
 
 
@@ -242,10 +246,16 @@ def cancel_job(site: Here, actor: Anybody, id: int) -> Job:
 def preview_relaunch(site: Here, actor: Anybody, id: int, body: RelaunchRequest) -> RelaunchPreview:
     """Make every check of a relaunch, and no job."""
     submission, warnings = launching.prepare_again(site, actor, id, body.start == "failed", body.keep_succeeded)
-    plan = submission.plan
-    carried, later = ({name: plan.kept[name].elapsed for name in names} for names in relaunch.forecast(plan))
+    plan, commits = submission.plan, submission.commits
+    carried, later = ({name: plan.kept[name].elapsed for name in names} for names in relaunch.forecast(plan, commits))
+    runs = relaunch.opening(plan, commits).runs
     return RelaunchPreview(
-        nodes=graphs.nodes_of(plan.workflow), carried=carried, later=later, warnings=list(map(str, warnings))
+        nodes=graphs.nodes_of(plan.workflow),
+        carried=carried,
+        later=later,
+        starting=[name for name, run in runs.items() if run.status in (Status.RUNNING, Status.SUCCESSFUL)],
+        pruned=[name for name, run in runs.items() if run.status in (Status.DO_NOT_RUN, Status.SKIPPED)],
+        warnings=list(map(str, warnings)),
     )
 
 
