@@ -1,0 +1,1 @@
+var e=[{name:`inventory`,label:`Inventory`},{name:`limit`,label:`Limit`},{name:`job_tags`,label:`Job tags`},{name:`skip_tags`,label:`Skip tags`},{name:`scm_branch`,label:`Branch`}],t={name:`extra_vars`,label:`Extra vars`,type:`code`,help:`YAML or JSON.`};export{e as n,t};

@@ -1,0 +1,2 @@
+inventories:
+  production: inventory.ini
