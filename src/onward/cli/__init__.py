@@ -22,6 +22,8 @@ COMMANDS = {
     "token": "Create, list and revoke API tokens",
     "credential": "Store, list and remove encrypted credentials",
     "prune": "Remove old jobs",
+    "doctor": "Check the installation, SSH access and each host's Python",
+    "completion": "Print the script that completes commands and flags in bash and zsh",
 }
 
 

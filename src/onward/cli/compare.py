@@ -2,40 +2,13 @@
 
 import argparse
 import json
-import os
-import subprocess
 import sys
-import sysconfig
-import tempfile
-import time
-from dataclasses import dataclass
-from pathlib import Path
 
 from onward import comparison
-from onward.upstream import recording
+from onward.cli.shared.recorded import ANSIBLE, ONWARD, Recorded, run
 
 SAME, DIFFERENT, NOT_COMPARED = 0, 1, 2
 SHOWN_VALUES, SHOWN_CHARACTERS = 5, 200
-ONWARD = [sys.executable, "-P", "-m", "onward", "playbook"]
-ANSIBLE = [os.path.join(sysconfig.get_path("scripts"), "ansible-playbook")]
-
-
-@dataclass(frozen=True)
-class Leg:
-    entries: list[comparison.Entry]
-    exit_code: int
-    seconds: float
-    errors: str
-
-
-def run(command: list[str], refuses_real_tasks: bool) -> Leg:
-    with tempfile.TemporaryDirectory(prefix="onward-compare-") as folder:
-        (record := Path(folder, "record")).touch()
-        environment = os.environ | recording.environment(record, refuses_real_tasks) | {"ONWARD_LINGER": "0"}
-        started = time.monotonic()
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
-        seconds = time.monotonic() - started
-        return Leg(list(map(json.loads, record.read_text().splitlines())), done.returncode, seconds, done.stderr)
 
 
 def main(arguments: list[str]) -> int:
@@ -75,7 +48,7 @@ def _refuse(tasks: list[comparison.Entry]) -> int:
     return NOT_COMPARED
 
 
-def _report(ours: Leg, theirs: Leg) -> int:
+def _report(ours: Recorded, theirs: Recorded) -> int:
     found = comparison.differences(ours.entries, theirs.entries)
     for each in found:
         print(f"{each.place}: '{each.task}' differs on {each.host}")

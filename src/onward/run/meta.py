@@ -92,6 +92,7 @@ def perform(batch: Batch, step: Step, names: list[str]) -> None:
             for name in filter(batch.scheduler.has_notified, names):
                 batch.announce(step.task)
                 _flush_handlers(batch, step, name)
+                display.debug(f"META: {ACTIONS['flush_handlers'].done.format(host=name)}")
         case Kind.FLUSH_AGAIN:
             for name in names:
                 batch.scheduler.flush(name, step)

@@ -1,0 +1,35 @@
+"""Runs an engine quietly, and returns each task's result."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from onward.upstream import recording
+
+ONWARD = [sys.executable, "-P", "-m", "onward", "playbook"]
+ANSIBLE = [os.path.join(sysconfig.get_path("scripts"), "ansible-playbook")]
+
+
+@dataclass(frozen=True)
+class Recorded:
+    entries: list[dict[str, Any]]
+    exit_code: int
+    seconds: float
+    errors: str
+
+
+def run(command: list[str], refuses_real_tasks: bool = False, environment: dict[str, str] | None = None) -> Recorded:
+    with tempfile.TemporaryDirectory(prefix="onward-record-") as folder:
+        (record := Path(folder, "record")).touch()
+        added = recording.environment(record, refuses_real_tasks) | {"ONWARD_LINGER": "0"} | (environment or {})
+        started = time.monotonic()
+        done = subprocess.run(command, env=os.environ | added, capture_output=True, text=True, errors="replace")
+        seconds = time.monotonic() - started
+        return Recorded(list(map(json.loads, record.read_text().splitlines())), done.returncode, seconds, done.stderr)
