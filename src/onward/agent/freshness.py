@@ -33,7 +33,7 @@ SESSION_FOLDERS = ("/etc/sudoers.d", "/etc/security/limits.d")
 SHELL_FILES = (".bashrc", ".bash_profile", ".profile", ".zshenv", ".pam_environment")
 
 
-def _stamp(path: str) -> object:
+def stamp(path: str) -> object:
     try:
         status = os.stat(path)
     except OSError:
@@ -68,14 +68,14 @@ class Freshness:
             "/etc/profile.d",
             *packages,
         ]
-        self._stamps = [_stamp(path) for path in self._paths]
-        self._account_stamps = [_stamp(path) for path in ACCOUNT_FILES]
+        self._stamps = [stamp(path) for path in self._paths]
+        self._account_stamps = [stamp(path) for path in ACCOUNT_FILES]
         self._identity = _identity()
 
     def is_stale(self) -> bool:
-        account_stamps = [_stamp(path) for path in ACCOUNT_FILES]
+        account_stamps = [stamp(path) for path in ACCOUNT_FILES]
         if account_stamps != self._account_stamps:
             if _identity() != self._identity:
                 return True
             self._account_stamps = account_stamps  # Somebody else's account changed.
-        return [_stamp(path) for path in self._paths] != self._stamps
+        return [stamp(path) for path in self._paths] != self._stamps

@@ -36,16 +36,17 @@ class _GrowingReads:
     def read(self, size: int = -1) -> bytes | None:
         data: bytes | None = self._pipe.read(size)
         if data and self._total > LARGE_OUTPUT:
-            more, waiting = bytearray(data), select.poll()
-            waiting.register(self._pipe, select.POLLIN)
-            while len(more) < self._total and waiting.poll(10) and (piece := self._pipe.read(LARGE_OUTPUT)):
+            more = bytearray(data)
+            while len(more) < self._total and select.select([self._pipe], [], [], 0.01)[0]:
+                if not (piece := self._pipe.read(LARGE_OUTPUT)):
+                    break
                 more += piece
             data = bytes(more)
         self._total += len(data or b"")
         return data
 
 
-class _Selector(selectors.PollSelector):
+class _Selector(getattr(selectors, "PollSelector", selectors.SelectSelector)):  # type: ignore[misc]
     def select(self, timeout: float | None = None) -> Any:
         """If a program ends at the wrong moment, `run_command` waits a whole second on no pipe at all."""
         return super().select(timeout) if self.get_map() else []

@@ -12,6 +12,7 @@ import socket
 import sys
 import time
 
+from onward.agent.freshness import stamp
 from onward.linger import caller, fork
 from onward.transport import parking
 from onward.upstream import environment
@@ -42,7 +43,7 @@ class Keeper:
         warming.warm()
         gc.collect()
         gc.freeze()
-        self._installation = {path: _stamp(path) for path in _installed_files()}
+        self._installation = {path: stamp(path) for path in _installed_files()}
         deadline = time.monotonic() + self._seconds
         while self._runs or time.monotonic() < deadline:
             patience = POLL_SECONDS if self._runs else min(deadline, self._lot.next_expiry) - time.monotonic()
@@ -67,7 +68,7 @@ class Keeper:
     def _is_outdated(self) -> bool:
         if any(environment.state_of(file) != state for file, state in self._configuration.items()):
             return True
-        return any(_stamp(path) != stamp for path, stamp in self._installation.items())
+        return any(stamp(path) != before for path, before in self._installation.items())
 
     def _warn_and_play(self, arguments: list[str], lot: parking.Lot) -> int:
         sys.stderr.write(self._warnings)
@@ -105,14 +106,6 @@ def _installed_files() -> set[str]:
         *edited,
         *(entry.path for entry in os.scandir(f"{ours}/agent") if entry.is_file()),
     }
-
-
-def _stamp(path: str) -> object:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def main(play: fork.Play) -> None:
