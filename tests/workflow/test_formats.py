@@ -84,6 +84,15 @@ def test_files_saved_on_windows_read_the_same(project, name, encoding):
     assert [definition.workflow for definition in project.catalog(name).definitions] == clean
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("a:\n\tb: 1", "not tabs"), ("```yaml\na: 1", "fence"), ("a: 1\nb:\xa02\nc: 3", "no-break space")],
+)
+def test_what_pasting_leaves_behind_is_named(project, text, words):
+    project.write("w.yml", text)
+    assert words in project.problems("error", "w.yml")[0]
+
+
 def test_json_with_tabs_emoji_and_exponents(project):
     content = {"controller_workflows": [workflow("w 🚀", node("a"), extra_vars={"tiny": 1e-5})]}
     project.write("w.json", json.dumps(content, indent="\t"))

@@ -7,9 +7,10 @@ from pathlib import Path
 from msgspec import to_builtins
 
 from onward.cli.shared import command, keyboard
-from onward.jobs import credentials, plain
-from onward.jobs.credentials import Credential
-from onward.jobs.keyring import Keyring
+from onward.jobs import plain
+from onward.jobs.secrets import credentials
+from onward.jobs.secrets.credentials import Credential
+from onward.jobs.secrets.keyring import Keyring
 from onward.workflow.problems import Refused
 
 COLUMNS = ("name", "kind", "fields", "description")

@@ -11,7 +11,7 @@ from msgspec import to_builtins
 from onward.cli.shared import command, keyboard, launch_options, questions, text
 from onward.jobs import launch
 from onward.jobs.processes.spawn import spawn
-from onward.jobs.project import Checkouts
+from onward.jobs.sources.project import Checkouts
 from onward.workflow import answers, files, preview, settings
 from onward.workflow.catalog import Catalog
 from onward.workflow.formats.workflows import Definition

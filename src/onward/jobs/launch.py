@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from onward.jobs import environment, repositories
+from onward.jobs import environment
 from onward.jobs.model import Submission
-from onward.jobs.project import Checkouts
+from onward.jobs.sources import repositories
+from onward.jobs.sources.project import Checkouts
 from onward.workflow import access, answers, files, targets
 from onward.workflow.catalog import Catalog
 from onward.workflow.formats.workflows import Definition

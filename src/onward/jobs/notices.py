@@ -14,8 +14,8 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from onward.jobs import audit, store
-from onward.jobs.keyring import Keyring
 from onward.jobs.model import Job
+from onward.jobs.secrets.keyring import Keyring
 from onward.jobs.store import Session, Store
 from onward.jobs.tables import jobs, notices
 from onward.workflow.model import Webhook

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.jobs import arguments, home, launch, project, store
-from onward.jobs.keyring import Keyring
+from onward.jobs import home, launch, store
+from onward.jobs.delivery import arguments
 from onward.jobs.model import Job, Order, Submission, Tree
 from onward.jobs.processes.actions import CountHosts
 from onward.jobs.processes.client import Brake, Processes
-from onward.jobs.project import Checkouts
+from onward.jobs.secrets.keyring import Keyring
+from onward.jobs.sources import project
+from onward.jobs.sources.project import Checkouts
 from onward.jobs.store import Store
 from onward.workflow import access, relaunch, settings, slices, targets
 from onward.workflow.access import Actor

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.jobs import audit, claims, home, snapshots, store, tables
+from onward.jobs import audit, claims, home, store, tables
 from onward.jobs.claims import Worker
 from onward.jobs.model import Answer, Job, Result, Stop, Submission, Tree
+from onward.jobs.sources import snapshots
 from onward.jobs.store import Session, Store
 from onward.jobs.transitions import Graphs, Transition, audience
 from onward.workflow import access, targets, variables

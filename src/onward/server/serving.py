@@ -12,9 +12,10 @@ from urllib.parse import urlsplit
 
 import uvicorn
 
-from onward.jobs import environment, home, recovery, service
+from onward.jobs import environment, home, recovery
 from onward.jobs.claims import Worker
-from onward.jobs.pool import Pool, repeat
+from onward.jobs.delivery import service
+from onward.jobs.delivery.pool import Pool, repeat
 from onward.jobs.processes.client import Processes
 from onward.jobs.processes.spawn import ServerProcess
 from onward.server import app, schedules

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from onward.jobs import audit, home
-from onward.jobs.project import Checkouts
 from onward.jobs.scheduler import Scheduler
+from onward.jobs.sources.project import Checkouts
 from onward.jobs.store import Store
 from onward.server.identity.passwords import Checker
 from onward.server.live import Hub

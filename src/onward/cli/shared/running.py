@@ -12,11 +12,12 @@ from pathlib import Path
 
 from onward.cli.shared import command, job_text, keyboard, text
 from onward.cli.shared.watching import Board, Lines, Watcher
-from onward.jobs import claims, environment, home, notices, output, recovery, service, views
+from onward.jobs import claims, environment, home, notices, output, recovery, views
 from onward.jobs.claims import Worker
+from onward.jobs.delivery import service
+from onward.jobs.delivery.patience import patiently
+from onward.jobs.delivery.pool import POLL_SECONDS, Pool, repeat
 from onward.jobs.model import Job, Submission
-from onward.jobs.patience import patiently
-from onward.jobs.pool import POLL_SECONDS, Pool, repeat
 from onward.jobs.processes.client import Processes
 from onward.jobs.processes.spawn import ServerProcess
 from onward.jobs.scheduler import Scheduler

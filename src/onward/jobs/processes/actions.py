@@ -13,10 +13,11 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
-from onward.jobs import plain, ssh_agent
-from onward.jobs.credentials import Credential, Login
+from onward.jobs import plain
 from onward.jobs.model import Result
-from onward.jobs.repositories import Mirror
+from onward.jobs.secrets import ssh_agent
+from onward.jobs.secrets.credentials import Credential, Login
+from onward.jobs.sources.repositories import Mirror
 from onward.workflow import limits, slices, variables
 from onward.workflow.model import Repository, Status, Variable, Variables
 

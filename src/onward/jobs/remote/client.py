@@ -10,7 +10,7 @@ from urllib.parse import urljoin, urlsplit
 
 import httpx
 
-from onward.jobs.credentials import Credential
+from onward.jobs.secrets.credentials import Credential
 from onward.workflow.model import Runner
 from onward.workflow.problems import Refused
 

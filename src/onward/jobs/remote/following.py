@@ -11,13 +11,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from onward.jobs import output, store
-from onward.jobs.credentials import Credential
+from onward.jobs.delivery.patience import patiently
 from onward.jobs.model import Job, Order, Remote, Result
-from onward.jobs.patience import patiently
 from onward.jobs.processes.client import Brake
 from onward.jobs.remote import launching
 from onward.jobs.remote.client import Client, Json, Rejected, Unreachable
 from onward.jobs.scheduler import Scheduler
+from onward.jobs.secrets.credentials import Credential
 from onward.workflow import limits, variables
 from onward.workflow.model import Runner, Status, Variable, Variables
 from onward.workflow.problems import Missing, Refused, quoted

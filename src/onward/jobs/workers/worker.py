@@ -7,9 +7,10 @@ import socket
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
-from onward.jobs import environment, postgresql, service
+from onward.jobs import environment, postgresql
 from onward.jobs.claims import Worker
-from onward.jobs.pool import Pool
+from onward.jobs.delivery import service
+from onward.jobs.delivery.pool import Pool
 from onward.jobs.processes.client import Processes
 from onward.jobs.scheduler import Scheduler
 from onward.jobs.workers import queue

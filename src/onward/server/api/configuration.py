@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from onward.jobs.keyring import Keyring
+from onward.jobs.secrets.keyring import Keyring
 from onward.server import schedules
 from onward.server.api import designer
 from onward.server.api.jobs import Launched, launched

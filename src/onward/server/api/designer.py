@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from msgspec.structs import asdict
 
-from onward.jobs.keyring import Keyring
-from onward.jobs.repositories import Mirror
+from onward.jobs.secrets.keyring import Keyring
+from onward.jobs.sources.repositories import Mirror
 from onward.server.api import graphs
 from onward.server.editing.working_copy import WorkingCopy
 from onward.server.editing.workspace import Workspace

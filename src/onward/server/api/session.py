@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from onward.jobs.keyring import Keyring
+from onward.jobs.secrets.keyring import Keyring
 from onward.server import sessions
 from onward.server.api.users import User
 from onward.server.identity import passwords, tokens, users

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter
 
-from onward.jobs import credentials
-from onward.jobs.credentials import CredentialKind
-from onward.jobs.keyring import Keyring
+from onward.jobs.secrets import credentials
+from onward.jobs.secrets.credentials import CredentialKind
+from onward.jobs.secrets.keyring import Keyring
 from onward.server.identity import passwords, tokens, users
 from onward.server.shapes import Admin, Anybody, Here, Input, Line, Name, Reply, Time
 from onward.workflow.problems import Forbidden

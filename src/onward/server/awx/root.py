@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.concurrency import run_in_threadpool
 
-from onward.jobs.keyring import Keyring
+from onward.jobs.secrets.keyring import Keyring
 from onward.server import sessions
 from onward.server.api import users as native
 from onward.server.awx import lists

@@ -6,8 +6,9 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from onward.jobs import git, home
-from onward.jobs.repositories import Mirror
+from onward.jobs import home
+from onward.jobs.sources import git
+from onward.jobs.sources.repositories import Mirror
 from onward.workflow.model import Repository
 from onward.workflow.problems import Conflict, Refused
 

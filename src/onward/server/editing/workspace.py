@@ -7,7 +7,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from onward.jobs import home, snapshots
+from onward.jobs import home
+from onward.jobs.sources import snapshots
 from onward.workflow import limits
 from onward.workflow.problems import Conflict, Forbidden, InvalidField, Missing, Refused
 

@@ -17,6 +17,12 @@ _TYPED = {CORE + name: SafeConstructor.yaml_constructors[CORE + name] for name i
 _TEXTUAL = {CORE + name for name in ("str", "timestamp", "value", "merge")}
 _LOOKS_LIKE_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 _ESCAPE = re.compile(rb"(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\.", re.IGNORECASE)
+# What pasting leaves behind, and the parser's own message does not name.
+_CAUSES = {
+    rb"^ *\t": "Indent with spaces, not tabs",
+    rb"^```": "Remove the Markdown fence",
+    rb":\xc2\xa0": "Replace the no-break space after the colon with a plain one",
+}
 
 
 class Unreadable(Exception):
@@ -55,8 +61,17 @@ def parse(source: bytes) -> list[yaml.Node]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         begun = f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
-        last_line = len(source.splitlines())
-        raise Unreadable(min(line, last_line), f"cannot read the YAML: {error.problem}{begun}") from None
+        lines = source.splitlines()
+        line = min(line, len(lines))
+        cause = next(
+            (
+                f". {words}"
+                for sign, words in _CAUSES.items()
+                if re.search(sign, b"\n".join(lines[max(0, line - 2) : line]), re.MULTILINE)
+            ),
+            "",
+        )
+        raise Unreadable(line, f"cannot read the YAML: {error.problem}{begun}{cause}") from None
     except yaml.reader.ReaderError as error:
         line = source.count(b"\n", 0, error.position) + 1
         raise Unreadable(line, f"cannot read the text: {error.reason}. Save the file as UTF-8") from None

@@ -6,17 +6,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.jobs import credentials, home, project, repositories, snapshots, store
-from onward.jobs.arguments import inventory_argument, login_of, playbook_arguments
+from onward.jobs import home, store
 from onward.jobs.claims import Worker
-from onward.jobs.credentials import Credential
-from onward.jobs.keyring import Keyring
+from onward.jobs.delivery.arguments import inventory_argument, login_of, playbook_arguments
+from onward.jobs.delivery.patience import patiently
 from onward.jobs.model import Job, Order, Result, Tree
-from onward.jobs.patience import patiently
 from onward.jobs.processes.actions import Action, CheckOut, CountHosts, RenderContext, RunPlaybook
 from onward.jobs.processes.client import Brake, Processes
-from onward.jobs.project import Checkouts
 from onward.jobs.scheduler import Scheduler, source_of
+from onward.jobs.secrets import credentials
+from onward.jobs.secrets.credentials import Credential
+from onward.jobs.secrets.keyring import Keyring
+from onward.jobs.sources import project, repositories, snapshots
+from onward.jobs.sources.project import Checkouts
 from onward.workflow import answers, settings, slices, targets, variables
 from onward.workflow.model import Kind, Launch, Library, Status, Variables
 from onward.workflow.problems import Refused

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from onward.jobs import ssh_agent
-from onward.jobs.credentials import Credential
+from onward.jobs.secrets import ssh_agent
+from onward.jobs.secrets.credentials import Credential
 from onward.workflow.problems import Refused
 
 REMOTE = "onward"

@@ -11,9 +11,9 @@ from typing import Any
 
 from onward.jobs import claims, output
 from onward.jobs.claims import Worker
+from onward.jobs.delivery.runners import Runners
 from onward.jobs.model import Job, Stop
 from onward.jobs.processes.client import Brake, Processes
-from onward.jobs.runners import Runners
 from onward.jobs.scheduler import Scheduler
 from onward.workflow.model import Kind
 from onward.workflow.problems import Refused

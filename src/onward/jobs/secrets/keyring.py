@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from msgspec import Struct
 from msgspec.structs import replace
 
-from onward.jobs import audit, credentials, tables
-from onward.jobs.credentials import Credential
+from onward.jobs import audit, tables
+from onward.jobs.secrets import credentials
+from onward.jobs.secrets.credentials import Credential
 from onward.jobs.store import Session, Store
 from onward.workflow import variables
 from onward.workflow.problems import Missing, Refused

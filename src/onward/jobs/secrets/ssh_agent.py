@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from onward.jobs import credentials
+from onward.jobs.secrets import credentials
 from onward.workflow.problems import Refused
 
 # The agent lives until our end of its input closes, which happens however we end.

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onward.home import database_url
-from onward.jobs import repositories
-from onward.jobs.credentials import Credential
-from onward.jobs.repositories import Mirror
+from onward.jobs.secrets.credentials import Credential
+from onward.jobs.sources import repositories
+from onward.jobs.sources.repositories import Mirror
 from onward.workflow import files, targets
 from onward.workflow.catalog import Catalog
 from onward.workflow.formats.workflows import Definition
@@ -46,7 +46,7 @@ class Checkouts:
         return catalog
 
     def credential(self, name: str) -> Credential | None:
-        from onward.jobs.keyring import Keyring  # Checking a project that names no credential needs no store.
+        from onward.jobs.secrets.keyring import Keyring  # Checking a project that names no credential needs no store.
 
         if name not in self._credentials:
             self._credentials[name] = Keyring(self.jobs).find(name)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from onward.jobs import claims, notices, pruning, recovery
-from onward.jobs.pool import POLL_SECONDS, Pool, repeat
+from onward.jobs.delivery.pool import POLL_SECONDS, Pool, repeat
 from onward.jobs.scheduler import Scheduler
 from onward.workflow.problems import Unavailable
 

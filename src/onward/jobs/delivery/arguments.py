@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from onward.jobs import credentials
-from onward.jobs.credentials import Credential, Login
 from onward.jobs.model import Order, Tree
+from onward.jobs.secrets import credentials
+from onward.jobs.secrets.credentials import Credential, Login
 from onward.workflow import targets
 from onward.workflow.model import Library
 

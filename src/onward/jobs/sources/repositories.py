@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from onward.jobs import git, home
-from onward.jobs.credentials import Credential
+from onward.jobs import home
+from onward.jobs.secrets.credentials import Credential
+from onward.jobs.sources import git
 from onward.workflow.model import Repository
 from onward.workflow.problems import Refused
 

@@ -1,0 +1,1 @@
+"""Where a job's files come from: the project folder, a snapshot of it, or a repository."""
