@@ -21,4 +21,12 @@ export function complaintAbout(error: Error | null, field: string, label: string
   return sentences.join(". ") || undefined;
 }
 
+/** What is left to say once these fields show their own complaints. */
+export function besides(error: Error | null, names: string[]): Error | null {
+  const placed = error instanceof Refusal ? error.fields.filter(({ field }) => names.includes(field)) : [];
+  if (!error || !placed.length) return error;
+  const rest = error.message.split("\n").filter((line) => !placed.some(({ message }) => message.includes(line)));
+  return new Error(["Correct the marked fields.", ...rest].join("\n"));
+}
+
 export const isFinal = (error: Error | null) => error instanceof Refusal && error.status >= 400 && error.status < 500;

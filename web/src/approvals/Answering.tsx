@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Check, X } from "lucide-react";
-import { useState } from "react";
+import { type MouseEvent, useState } from "react";
 import { api, byId, reply } from "../api/client";
 import type { Approval } from "../api/types";
 import { Button } from "../ui/Button";
@@ -28,15 +28,17 @@ export async function answer({ id, name }: Approval, verdict: Verdict, comment: 
 
 export function AnswerButtons(props: { approval: Approval; onAnswer: (verdict: Verdict) => void; disabled?: boolean }) {
   const { approval, onAnswer, disabled } = props;
+  // The second half of a double click could land on the next approval, which moves up when this one goes.
+  const once = (verdict: Verdict) => (event: MouseEvent) => event.detail < 2 && onAnswer(verdict);
   return (
     <>
       {approval.can_approve && (
-        <Button Icon={Check} className="primary" disabled={disabled} onClick={() => onAnswer("approve")}>
+        <Button Icon={Check} className="primary" disabled={disabled} onClick={once("approve")}>
           Approve
         </Button>
       )}
       {approval.can_deny && (
-        <Button Icon={X} disabled={disabled} onClick={() => onAnswer("deny")}>
+        <Button Icon={X} disabled={disabled} onClick={once("deny")}>
           Deny
         </Button>
       )}

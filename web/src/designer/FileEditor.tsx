@@ -12,7 +12,7 @@ import { useDialog } from "../ui/Dialog";
 import { optionsOf, Select } from "../ui/Field";
 import { announceFailure, Empty, Failure, Loaded, Notice } from "../ui/Notices";
 import { Tabs } from "../ui/Tabs";
-import { drafts, dropDraft, type FilePlace, keyOf } from "./drafts";
+import { dropDraft, type FilePlace } from "./drafts";
 import { goToLine } from "./editor";
 import { Preview } from "./Preview";
 import { type OpenFile, readFile, type Stored, useDraft } from "./useDraft";
@@ -24,12 +24,7 @@ const HOLDS_WORKFLOWS = /workflow_job_templates|controller_workflows/;
 export function FileEditor({ place }: { place: FilePlace }) {
   const query = useQuery({
     queryKey: ["file", place],
-    // A draft is opened even if its file is not there, or no longer.
-    queryFn: (): Promise<Stored> =>
-      readFile(place).catch((error) => {
-        if (error instanceof Refusal && error.status && drafts.get()[keyOf(place)]) return { text: "", version: null };
-        throw error;
-      }),
+    queryFn: () => readFile(place),
     staleTime: "static",
     gcTime: 0,
   });
@@ -86,17 +81,21 @@ function Opened({ place, stored }: { place: FilePlace; stored: Stored }) {
       {tab === "yaml" && <Problems problems={check.data?.problems ?? []} onLine={showLine} />}
       {tab !== "yaml" && !workflow && check.data && (
         <Empty Icon={Workflow} title="No workflow to draw">
-          <p>
-            {check.data.problems.length
-              ? "Your text is kept. Correct it in the YAML tab."
-              : "This file holds no workflow."}
-          </p>
+          <p>{whyNoWorkflow(file)}</p>
         </Empty>
       )}
       {tab === "visual" && workflow && <Visual file={file} workflow={workflow} onLine={showLine} />}
       {tab === "preview" && workflow && <Preview key={workflow.name} file={file} workflow={workflow.name} />}
     </>
   );
+}
+
+function whyNoWorkflow({ place, text, check }: OpenFile): string {
+  if (check.data?.problems.some((problem) => problem.severity === "error"))
+    return "Your text is kept. Correct it in the YAML tab.";
+  if (place.repository && HOLDS_WORKFLOWS.test(text))
+    return 'Turn on "Read workflows from it" for this repository, in Admin.';
+  return "This file holds no workflow.";
 }
 
 function useShortcuts({ editor, saving }: OpenFile) {

@@ -13,16 +13,10 @@ import { announceFailure } from "../ui/Notices";
 import { LinkRows } from "./Links";
 import { slug } from "./starters";
 import type { OpenFile } from "./useDraft";
-import { CONVERGE, fieldsFor } from "./workflow/fields";
+import { CONVERGE_FIELD, fieldsFor } from "./workflow/fields";
 import { type NodeForm, removeNode, saveNode } from "./workflow/nodes";
 
 const STEPS = ["What it runs and where", "How it runs", "What it follows"];
-const CONVERGE_FIELD: FieldSpec = {
-  name: CONVERGE,
-  label: "All parents must converge",
-  type: "checkbox",
-  help: "Wait until every incoming link has fired. Otherwise the first one starts the node.",
-};
 
 type Props = {
   file: OpenFile;
@@ -106,6 +100,7 @@ export function NodeDialog({ file, workflow, initial, onShow, onClose }: Props) 
     <ActionDialog
       title={isNew ? "Add a node" : `Node ${before}`}
       size="wide"
+      edited={form !== initial}
       action={isNew ? (isLast ? "Add node" : "Next") : "Apply"}
       run={submit}
       extra={extra}

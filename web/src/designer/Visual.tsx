@@ -1,16 +1,21 @@
-import { Plus } from "lucide-react";
+import { Plus, Settings } from "lucide-react";
+import type { ReactNode } from "react";
 import type { Node, Schemas, Trigger } from "../api/types";
 import type { Look } from "../graph/Card";
 import { Graph } from "../graph/LazyGraph";
 import { TRIGGERS, titleOf } from "../graph/names";
+import { Button } from "../ui/Button";
 import { useDialog } from "../ui/Dialog";
+import { FormDialog } from "../ui/Field";
 import { Menu } from "../ui/Menu";
 import { announceFailure } from "../ui/Notices";
 import { LinkDialog } from "./Links";
 import { NodeDialog } from "./NodeDialog";
 import type { OpenFile } from "./useDraft";
+import type { Place } from "./workflow/entries";
 import type { Edge } from "./workflow/links";
 import { readNode } from "./workflow/nodes";
+import { readSettings, SETTINGS, saveSettings } from "./workflow/settings";
 
 type Props = { file: OpenFile; workflow: Schemas["DraftWorkflow"]; onLine: (line: number) => void };
 
@@ -22,16 +27,34 @@ export function Visual({ file, workflow, onLine }: Props) {
     const form = { values: { kind: "job_template" }, incoming, outgoing: [] };
     open((close) => <NodeDialog file={file} workflow={workflow} initial={form} onClose={close} />);
   }
-  function edit({ identifier, line }: Schemas["DraftNode"]) {
+  const place = (text: string) => ({ text, workflow: workflow.name });
+  /** The text can be broken already while the graph still shows its last check. */
+  function openWith<T>(read: (place: Place) => T, make: (initial: T, close: () => void) => ReactNode) {
     try {
-      const form = readNode({ text: file.text, workflow: workflow.name }, identifier);
-      open((close) => (
-        <NodeDialog file={file} workflow={workflow} initial={form} onShow={() => onLine(line)} onClose={close} />
-      ));
+      const initial = read(place(file.text));
+      open((close) => make(initial, close));
     } catch (error) {
       announceFailure(error as Error);
     }
   }
+  const edit = ({ identifier, line }: Schemas["DraftNode"]) =>
+    openWith(
+      (place) => readNode(place, identifier),
+      (initial, close) => (
+        <NodeDialog file={file} workflow={workflow} initial={initial} onShow={() => onLine(line)} onClose={close} />
+      ),
+    );
+  const editSettings = () =>
+    openWith(readSettings, (initial, close) => (
+      <FormDialog
+        title={`Settings of ${workflow.name}`}
+        action="Apply"
+        fields={SETTINGS}
+        initial={initial}
+        run={(values) => file.apply((text) => saveSettings(place(text), values))}
+        onClose={close}
+      />
+    ));
   function look(node: Node): Look {
     const own = problems.filter((problem) => problem.node === node.identifier);
     const children = Object.entries(TRIGGERS).map(([trigger, label]) => ({
@@ -61,7 +84,12 @@ export function Visual({ file, workflow, onLine }: Props) {
           ))
         }
       />
-      <p className="hint">Click START to add a root node, + to add a child, and a node or a link to change it.</p>
+      <div className="hint row apart">
+        Click START to add a root node, + to add a child, and a node or a link to change it.
+        <Button Icon={Settings} onClick={editSettings}>
+          Workflow settings
+        </Button>
+      </div>
       {dialog}
     </>
   );

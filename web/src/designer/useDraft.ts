@@ -1,6 +1,7 @@
 import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { api, queries, reply } from "../api/client";
+import { isFinal } from "../api/refusal";
 import type { Problem, Schemas } from "../api/types";
 import { announce } from "../ui/Notices";
 import { drafts, dropDraft, type FilePlace, keepDraft, keyOf } from "./drafts";
@@ -11,7 +12,12 @@ const TYPING_MS = 250;
 
 export type Stored = { text: string; version: string | null };
 
-export const readFile = (query: FilePlace) => reply(api.GET("/api/v1/file", { params: { query } }));
+/** A draft is opened even if its file is not there, or no longer. */
+export const readFile = (place: FilePlace): Promise<Stored> =>
+  reply(api.GET("/api/v1/file", { params: { query: place } })).catch((error) => {
+    if (isFinal(error) && drafts.get()[keyOf(place)]) return { text: "", version: null };
+    throw error;
+  });
 
 const checkOf = (place: FilePlace, text: string) => ({
   queryKey: ["check", place, text],
@@ -28,7 +34,7 @@ export function useDraft(place: FilePlace, opened: Stored) {
   // `version` is what the text was based on, which for a draft from earlier may be older than the file.
   const [base, setBase] = useState(() => ({
     ...decode(opened.text),
-    version: (drafts.get()[keyOf(place)] ?? opened).version,
+    version: opened.version && (drafts.get()[keyOf(place)] ?? opened).version,
   }));
   const [editor] = useState(() =>
     createEditor(drafts.get()[keyOf(place)]?.text ?? base.text, (state) => setState(state)),
@@ -67,7 +73,7 @@ export function useDraft(place: FilePlace, opened: Stored) {
     const stored = await readFile(place);
     const fresh = decode(stored.text);
     setBase({ ...fresh, version: stored.version });
-    setText(editor, fresh.text);
+    if (stored.version) setText(editor, fresh.text);
     saving.reset();
   }
 

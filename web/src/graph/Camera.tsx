@@ -3,14 +3,20 @@
 import { useOptionsStore, useReactFlow, useViewportStore, type Viewport } from "@xyflow/react";
 import { Maximize, Minus, Plus } from "lucide-react";
 import { type FocusEvent, useEffectEvent, useLayoutEffect, useRef } from "react";
+import type { Node } from "../api/types";
 import { IconButton } from "../ui/Button";
+import { SearchBox } from "../ui/Field";
+import { matches } from "../ui/format";
 import { type Box, type Layout, START } from "./layout";
+import { titleOf } from "./names";
 
 const MARGIN = 20;
 /** The legend and the buttons lie over the bottom of the pane. */
 const FOOT = 32;
 /** A graph that would have to be smaller than this opens on a part of itself. */
 const LEGIBLE = 0.5;
+
+const FEW = 15;
 
 type Size = { width: number; height: number };
 
@@ -30,23 +36,40 @@ function viewOf(box: Box, zoom: number, layout: Size, pane: Size): Viewport {
   };
 }
 
-export function Camera({ layout, selected, interesting }: { layout: Layout; selected?: string; interesting?: string }) {
+export function Camera({
+  layout,
+  nodes,
+  selected,
+  interesting,
+}: {
+  layout: Layout;
+  nodes: Node[];
+  selected?: string;
+  interesting?: string;
+}) {
   const flow = useReactFlow();
   const width = useViewportStore((state) => state.width);
   const height = useViewportStore((state) => Math.max(0, state.height - FOOT));
   const isReady = useOptionsStore((state) => !!state.panZoom);
   const lastSet = useRef<Viewport>(null);
 
-  function show(zoom: number) {
-    const box = layout.boxes.get(selected || interesting || START) ?? (layout.boxes.get(START) as Box);
-    lastSet.current = viewOf(box, zoom, layout, { width, height });
-    void flow.setViewport(lastSet.current);
+  function show(zoom: number, name = selected || interesting) {
+    const box = layout.boxes.get(name ?? START) ?? (layout.boxes.get(START) as Box);
+    const view = viewOf(box, zoom, layout, { width, height });
+    void flow.setViewport(view);
+    return view;
+  }
+  function find(search: string) {
+    const found =
+      nodes.find((node) => titleOf(node) === search) ??
+      nodes.find((node) => matches(search, titleOf(node), node.target));
+    if (found && search) show(1, found.identifier);
   }
   const settle = useEffectEvent((graph: Layout, pane: Size) => {
     const [now, last] = [flow.getViewport(), lastSet.current];
     if (last && (now.x !== last.x || now.y !== last.y || now.zoom !== last.zoom)) return;
     const zoom = zoomToFit(graph, pane);
-    show(zoom >= LEGIBLE ? zoom : 0.8);
+    lastSet.current = show(zoom >= LEGIBLE ? zoom : 0.8);
   });
   useLayoutEffect(() => {
     if (isReady && width && height) settle(layout, { width, height });
@@ -57,6 +80,7 @@ export function Camera({ layout, selected, interesting }: { layout: Layout; sele
       <IconButton Icon={Plus} label="Zoom in" onClick={() => flow.zoomIn()} />
       <IconButton Icon={Minus} label="Zoom out" onClick={() => flow.zoomOut()} />
       <IconButton Icon={Maximize} label="Fit to view" onClick={() => show(zoomToFit(layout, { width, height }))} />
+      {nodes.length > FEW && <SearchBox label="Find a node" onChange={find} />}
     </div>
   );
 }

@@ -81,6 +81,7 @@ function Canvas({ nodes, look, selected, onOpen, onStart, onLink }: GraphProps) 
       </ReactFlow>
       <Camera
         layout={layout}
+        nodes={nodes}
         selected={selected}
         interesting={nodes.find((node) => needsAttention(looks.get(node.identifier)))?.identifier}
       />

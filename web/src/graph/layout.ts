@@ -39,6 +39,7 @@ export function layOut(nodes: Node[]): Layout {
     rankdir: "LR",
     ranksep: 68,
     nodesep: 36,
+    edgesep: 36,
     ranker: nodes.length > 100 ? "tight-tree" : "network-simplex",
   });
   for (const name of keys.keys()) graph.setNode(key(name), { ...(name === START ? START_SIZE : CARD) });

@@ -35,6 +35,7 @@ export function RelaunchDialog(props: { job: Job; start: "first" | "failed"; lab
     <ActionDialog
       title={`Relaunch #${job.id} ${job.name} from the ${label.toLowerCase()}`}
       size="huge"
+      fleeting
       action="Relaunch"
       disabled={!preview.isSuccess}
       run={async () => openLaunched(await reply(api.POST("/api/v1/jobs/{id}/relaunch", request)))}

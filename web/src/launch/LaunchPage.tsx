@@ -3,6 +3,7 @@ import { Pencil, Rocket } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { Link } from "wouter";
 import { api, byId, reply } from "../api/client";
+import { besides } from "../api/refusal";
 import { useUser } from "../api/session";
 import type { Schemas } from "../api/types";
 import { Graph } from "../graph/LazyGraph";
@@ -79,6 +80,7 @@ function LaunchForm({ template }: { template: Template }) {
     if (launch.error) form.current?.querySelector<HTMLElement>("[aria-invalid=true]")?.focus();
   }, [launch.error]);
 
+  const shown = shownQuestions(questions, entered);
   const asked = [...LAUNCH_SETTINGS, EXTRA_VARS]
     .filter(({ name }) => asks.some((each) => each === name))
     .map((field) => ({
@@ -97,7 +99,7 @@ function LaunchForm({ template }: { template: Template }) {
         launch.mutate();
       }}
     >
-      {shownQuestions(questions, entered).map((question) => (
+      {shown.map((question) => (
         <QuestionField
           key={question.name}
           question={question}
@@ -108,7 +110,12 @@ function LaunchForm({ template }: { template: Template }) {
       ))}
       <Fields fields={asked} values={settings} onChange={setSettings} error={launch.error} />
       {questions.length + asked.length === 0 && <p className="quiet">This {template.kind} asks no questions.</p>}
-      <Failure error={launch.error} />
+      <Failure
+        error={besides(
+          launch.error,
+          [...shown, ...asked].map((each) => each.name),
+        )}
+      />
       <Button type="submit" className="primary" Icon={Rocket} disabled={launch.isPending || template.error_count > 0}>
         Launch
       </Button>

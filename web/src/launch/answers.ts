@@ -2,13 +2,13 @@
 
 import { invalidField } from "../api/refusal";
 import type { Question } from "../api/types";
+import { isTrue } from "../ui/format";
 import { asYaml } from "../ui/variables";
 
 /** What is in the inputs, by question. A choice is held as its label. */
 export type Entered = Map<string, string[]>;
 
 const CHOICES = ["radio", "enum", "multiplechoice", "multiselect"];
-const TRUE = /^(true|yes|on|y|t|1)$/i;
 
 export const isChoice = (question: Question) => CHOICES.includes(question.type);
 
@@ -35,7 +35,7 @@ export function shownQuestions(questions: Question[], entered: Entered): Questio
   }
   function holdsOneOf(question: Question, values: unknown[]): boolean {
     const held = entryFor(question, entered).filter(Boolean);
-    if (question.type === "checkbox") return values.some((value) => TRUE.test(labelOf(value)) === held.length > 0);
+    if (question.type === "checkbox") return values.some((value) => isTrue(labelOf(value)) === held.length > 0);
     const same = (text: string, value: unknown) =>
       question.type === "number" ? Number(text) === Number(value) : text === labelOf(value);
     return (held.length || question.multiple ? held : defaultOf(question)).some((text) =>

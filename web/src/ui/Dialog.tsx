@@ -5,9 +5,9 @@ import { createPortal } from "react-dom";
 import { Button, IconButton } from "./Button";
 import { Failure } from "./Notices";
 
-type Props = { title: string; onClose: () => void; size?: "wide" | "huge"; children?: ReactNode };
+type Props = { title: string; edited?: boolean; onClose: () => void; size?: "wide" | "huge"; children?: ReactNode };
 
-export function Dialog({ title, onClose, size, children, edited }: Props & { edited?: boolean }) {
+export function Dialog({ title, onClose, size, children, edited }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
   useLayoutEffect(() => {
@@ -54,21 +54,33 @@ type ActionProps = Omit<Props, "children"> & {
   run: () => unknown;
   danger?: boolean;
   disabled?: boolean;
+  /** Its inputs are only switches, so leaving it needs no question. */
+  fleeting?: boolean;
   dismissal?: string;
   extra?: ReactNode;
   children?: ReactNode | ((error: Error | null) => ReactNode);
 };
 
-export function ActionDialog({ action, run, danger, disabled, dismissal, extra, children, ...dialog }: ActionProps) {
+export function ActionDialog({
+  action,
+  run,
+  danger,
+  disabled,
+  fleeting,
+  dismissal,
+  extra,
+  children,
+  ...dialog
+}: ActionProps) {
   const [edited, setEdited] = useState(false);
   const attempt = useMutation({
     mutationFn: async () => run(),
     onSuccess: (next) => next === "stay" || dialog.onClose(),
   });
   return (
-    <Dialog {...dialog} edited={edited}>
+    <Dialog {...dialog} edited={edited || dialog.edited}>
       <form
-        onChange={(event) => setEdited(edited || !(event.target as HTMLElement).closest(".choice"))}
+        onChange={() => setEdited(!fleeting)}
         onSubmit={(event) => {
           event.preventDefault();
           event.stopPropagation();

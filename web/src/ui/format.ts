@@ -29,3 +29,5 @@ export function matches(search: string, ...texts: (string | null)[]): boolean {
 
 export const toggled = <T>(list: T[], item: T) =>
   list.includes(item) ? list.filter((each) => each !== item) : [...list, item];
+
+export const isTrue = (text: string) => /^(true|yes|on|y|t|1)$/i.test(text);

@@ -1,6 +1,8 @@
 /** Finds workflows and nodes in a file's values, in each of the three shapes that a file may have. */
 
 import { type Data, type DataMap, textOf } from "../text/data";
+import { patch } from "../text/patch";
+import { Source } from "../text/source";
 
 const SECTIONS = ["workflow_job_templates", "controller_workflows"];
 const SIMPLIFIED = "simplified_workflow_nodes";
@@ -87,3 +89,11 @@ export class Workflow {
     for (const key of NODE_LISTS) changeItems(this.entry, key, (item) => (item === node ? [] : [item]));
   }
 }
+
+export type Place = { text: string; workflow: string };
+
+export const open = ({ text, workflow }: Place) => new Workflow(new Source(text).documents(), workflow);
+
+/** Returns the file's new text. */
+export const edit = ({ text, workflow }: Place, change: (workflow: Workflow) => void) =>
+  patch(text, (documents) => change(new Workflow(documents, workflow)));

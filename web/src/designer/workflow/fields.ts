@@ -6,6 +6,13 @@ import { type FieldSpec, optionsOf } from "../../ui/Field";
 export const APPROVAL = "workflow_approval";
 export const CONVERGE = "all_parents_must_converge";
 
+export const CONVERGE_FIELD: FieldSpec = {
+  name: CONVERGE,
+  label: "All parents must converge",
+  type: "checkbox",
+  help: "Wait until every incoming link has fired. Otherwise the first one starts the node.",
+};
+
 const NOT_SET: [string, string] = ["", "Not set"];
 const TIMEOUT: FieldSpec = { name: "timeout", label: "Timeout (seconds)", type: "number", placeholder: "None" };
 const ONLY_IF: FieldSpec = { name: "if_extra_var", label: "Run only if this variable is true" };

@@ -2,15 +2,25 @@
 
 import { invalidField } from "../../api/refusal";
 import type { Link } from "../../api/types";
-import type { FieldSpec, Values } from "../../ui/Field";
+import type { Values } from "../../ui/Field";
 import { commaList } from "../../ui/format";
-import { Bare, copy, type Data, type DataMap, mapOf, Tagged, textOf } from "../text/data";
-import { patch } from "../text/patch";
-import { Source } from "../text/source";
-import { block } from "../text/spelling";
-import { add, changeItems, every, get, identifierOf, itemsOf, nameOf, set, Workflow } from "./entries";
-import { APPROVAL, CONVERGE, fieldsFor } from "./fields";
+import { copy, type DataMap, mapOf } from "../text/data";
+import {
+  add,
+  changeItems,
+  edit,
+  every,
+  get,
+  identifierOf,
+  nameOf,
+  open,
+  type Place,
+  set,
+  type Workflow,
+} from "./entries";
+import { APPROVAL, CONVERGE, CONVERGE_FIELD, fieldsFor } from "./fields";
 import { type Edge, edgesOf, linksOf, retarget, sameLink, setLinks } from "./links";
+import { flag, shown, written } from "./values";
 
 const TARGET = "unified_job_template";
 const APPROVAL_KEYS = ["approval_node", "create_approval_template"];
@@ -18,13 +28,8 @@ const APPROVAL_KEYS = ["approval_node", "create_approval_template"];
 /** `values` holds `identifier`, `kind`, `target` and the fields. The node's own end of an edge is ignored. */
 export type NodeForm = { values: Values; incoming: Edge[]; outgoing: Edge[] };
 
-export type Place = { text: string; workflow: string };
-
-const edit = ({ text, workflow }: Place, change: (workflow: Workflow) => void) =>
-  patch(text, (documents) => change(new Workflow(documents, workflow)));
-
-export function readNode({ text, workflow: name }: Place, identifier: string): NodeForm {
-  const workflow = new Workflow(new Source(text).documents(), name);
+export function readNode(place: Place, identifier: string): NodeForm {
+  const workflow = open(place);
   const edges = edgesOf(workflow);
   return {
     values: valuesOf(workflow.node(identifier)),
@@ -104,9 +109,12 @@ function approvalOf(node: DataMap): DataMap | undefined {
   return candidates.find((each): each is DataMap => each instanceof Map && each.size > 0);
 }
 
+const isPath = (target: string) => /\.ya?ml$/.test(target);
+
 function valuesOf(node: DataMap): Values {
   const [approval, reference] = [approvalOf(node), get(node, TARGET)];
-  const kind = approval ? APPROVAL : reference instanceof Map ? nameOf(reference, "type") : "";
+  const stated = reference instanceof Map ? nameOf(reference, "type") : "";
+  const kind = approval ? APPROVAL : stated || (isPath(nameOf(reference)) ? "job_template" : "");
   const values: Values = { identifier: identifierOf(node), kind, target: nameOf(approval ?? reference) };
   const { where, how } = fieldsFor(kind);
   for (const { name } of [...where, ...how]) values[name] = shown(name, approval?.get(name) || get(node, name));
@@ -115,16 +123,8 @@ function valuesOf(node: DataMap): Values {
       .map((each) => nameOf(each))
       .join(", ");
   if (values.on_timeout === "deny") values.on_timeout = "";
-  values[CONVERGE] = /^(true|yes|on|y|t|1)$/i.test(textOf(get(node, CONVERGE))) ? "true" : "";
+  values[CONVERGE] = flag(get(node, CONVERGE));
   return values;
-}
-
-function shown(key: string, data: Data | undefined): string {
-  const inner = data instanceof Tagged ? data.value : data;
-  if (key === "extra_data" && inner instanceof Map) return inner.size ? block(inner, "") : "";
-  return itemsOf(inner)
-    .map((item) => nameOf(item))
-    .join(",");
 }
 
 function writeTarget(workflow: Workflow, node: DataMap, { kind = "", target = "" }: Values) {
@@ -142,39 +142,21 @@ function writeTarget(workflow: Workflow, node: DataMap, { kind = "", target = ""
       workflow.nests,
     );
   }
-  const isPath = !workflow.nests && kind === "job_template" && /\.ya?ml$/.test(target);
-  set(node, TARGET, !target ? undefined : !kind || isPath ? target : mapOf({ name: target, type: kind }));
+  const isBare = !kind || (!workflow.nests && kind === "job_template" && isPath(target));
+  set(node, TARGET, !target ? undefined : isBare ? target : mapOf({ name: target, type: kind }));
 }
 
 /** Only what differs is written, so that every other key keeps its spelling. */
 function writeSettings(workflow: Workflow, node: DataMap, values: Values) {
   const [now, approval] = [valuesOf(node), approvalOf(node)];
   const { where, how } = fieldsFor(values.kind);
-  for (const field of [...where, ...how, { name: CONVERGE, label: "" }]) {
+  for (const field of [...where, ...how, CONVERGE_FIELD]) {
     const { name } = field;
     const text = values[name] ?? "";
     if (text === (now[name] ?? "")) continue;
     if (name === "credentials") writeCredentials(workflow, node, commaList(text));
     else if (!text.trim()) for (const holder of [node, approval ?? node]) set(holder, name, undefined);
     else set(approval && name !== CONVERGE ? approval : node, name, written(field, text, get(node, name)));
-  }
-}
-
-function written({ name, type }: FieldSpec, text: string, old: Data | undefined): Data {
-  if (old instanceof Tagged && old.tag === "!unsafe")
-    return new Tagged(old.tag, written({ name, type, label: "" }, text, old.value));
-  if (name === "extra_data") return typeof old === "string" ? text : variablesIn(text);
-  if (old instanceof Map) return copy(old).set("name", text);
-  if (Array.isArray(old)) return commaList(text);
-  const isBare = type === "number" ? /^(0|[1-9]\d*)$/.test(text) : name === CONVERGE || name === "diff_mode";
-  return isBare ? new Bare(text) : text;
-}
-
-function variablesIn(text: string): Data {
-  try {
-    return new Source(text).documents()[0] ?? null;
-  } catch (error) {
-    throw invalidField("extra_data", `is not valid. ${(error as Error).message}`);
   }
 }
 
