@@ -14,6 +14,9 @@ test: .venv/ready
 test-system: .venv/ready
 	scripts/test-system
 
+test-browser: .venv/ready
+	scripts/test-browser
+
 lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -24,3 +27,4 @@ bench: .venv/ready
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,bench]'
 	$(BIN)/python bench/playbooks.py $(ROWS)
 	$(BIN)/python bench/workflows.py
+	$(BIN)/python bench/server.py

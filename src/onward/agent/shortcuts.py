@@ -81,6 +81,16 @@ def _start_programs_cheaply(basic: types.ModuleType) -> None:
 
 def _poll_mounts_quickly(hardware: types.ModuleType) -> None:
     vars(hardware)["time"] = _standing_in_for(time, sleep=lambda seconds: time.sleep(min(seconds, MOUNT_POLL_SECONDS)))
+    get_mount_facts = hardware.LinuxHardware.get_mount_facts
+
+    def in_mounted_order(collector: Any) -> Any:
+        """They come in the order in which a poll finds them done, which slow polling mostly hides."""
+        facts, entries = get_mount_facts(collector), reversed(list(enumerate(collector._mtab_entries())))
+        places = {collector._replace_octal_escapes(entry[1]): index for index, entry in entries}
+        facts["mounts"].sort(key=lambda each: places.get(each["mount"], 0) if isinstance(each, dict) else 0)
+        return facts
+
+    hardware.LinuxHardware.get_mount_facts = in_mounted_order
 
 
 def _find_module_code_once(loader: types.ModuleType) -> None:
