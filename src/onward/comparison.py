@@ -56,7 +56,10 @@ def _unequal(path: str, one: Any, other: Any) -> Iterator[tuple[str, Any, Any]]:
             yield from _unequal(f"{path}.{key}".removeprefix("."), one.get(key, ABSENT), other.get(key, ABSENT))
     elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
         if path.endswith("ansible_mounts"):  # Ansible lists them in the order in which they answer.
-            one, other = (sorted(mounts, key=lambda each: each["mount"] if isinstance(each, dict) else "") for mounts in (one, other))
+            one, other = (
+                sorted(mounts, key=lambda each: each["mount"] if isinstance(each, dict) else "")
+                for mounts in (one, other)
+            )
         for index, pair in enumerate(zip(one, other, strict=True)):
             yield from _unequal(f"{path}[{index}]", *pair)
     elif one != other and TEMPORARY.sub("", str(one)) != TEMPORARY.sub("", str(other)):

@@ -1,6 +1,7 @@
 """The debts that ONWARD_HOME keeps."""
 
 import signal
+import socket
 
 from tests.ledger.support import BREAK, CONFIGURE, play, task
 from tests.support import LOCAL_HOSTS, finish, wait_until
@@ -34,3 +35,12 @@ def test_a_handler_that_rebooted_the_controller_is_held(site):
     site.write(play(CONFIGURE, handlers=["{name: restart, command: sleep 60, timeout: 1}"])).run()
     site.amend(started_boot="the boot before this one")
     assert "held: its handler went unanswered, and the host has rebooted since" in site.run().succeeded().out
+
+
+def test_a_database_that_is_down_stops_the_run_with_its_reason(project):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"postgresql://u@127.0.0.1:{closed.getsockname()[1]}/x"
+        run = project.play("- {hosts: a, gather_facts: false, tasks: [{debug: }]}", ONWARD_DATABASE=url)
+    assert (run.code, run.events, "Traceback" in run.err) == (1, [], False)
+    assert "database" in run.err

@@ -30,6 +30,7 @@ from onward.upstream.callbacks import Callbacks, NoCallbacks
 from onward.upstream.plays import LoadedPlaybook
 from onward.upstream.templating import is_constant
 from onward.upstream.variables import Variables
+from onward.workflow.problems import Refused
 
 LISTING_FLAGS = ("listhosts", "listtasks", "listtags", "syntax")
 
@@ -96,6 +97,8 @@ class Run:
             launching.add_module_paths()
             with Interrupts() as interrupts:
                 return self._run_all(interrupts)
+        except Refused as error:  # Such as a database of owed handlers that does not answer.
+            raise AnsibleError(str(error)) from None
         finally:
             self.loader.cleanup_all_tmp_files()
 
