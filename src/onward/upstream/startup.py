@@ -63,9 +63,9 @@ _command_line = _import_command_line()
 
 from ansible import constants as C  # noqa: E402
 
-from onward.upstream import copying, modules, plugins, reading, shortcuts, templating, variables  # noqa: E402
+from onward.upstream import copying, loading, modules, plugins, reading, shortcuts, templating, variables  # noqa: E402
 
-for _patches in (parsed, plugins, templating, variables, modules, copying, shortcuts, reading):
+for _patches in (parsed, plugins, templating, variables, modules, copying, shortcuts, reading, loading):
     _patches.install()
 
 

@@ -11,7 +11,7 @@ from onward.journal.runs.entries import ItemEntry, Launch, PlayId, StepEntry
 from onward.journal.runs.sealed import Sealed
 from onward.workflow.problems import Refused
 
-SLOT_BITS = 12  # A step's place is its chunk's offset and its slot there, in one number.
+SLOT_BITS = 7  # A step's place is its chunk's offset and its slot there, in one number.
 CHUNKS_KEPT = 8
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,8 @@ from onward.journal.runs.sealed import Sealed
 from onward.workflow.problems import Refused
 
 DEFAULT_DAYS = 7.0
-CHUNK_ENTRIES = 128
-assert CHUNK_ENTRIES <= 1 << SLOT_BITS
+EFFECTS = 1 + entries.StepEntry._fields.index("effects")
+CHUNK_ENTRIES, CHUNK_BYTES = 1 << SLOT_BITS, 256 << 10
 
 
 def kept_days() -> float:
@@ -55,7 +55,7 @@ class Journal:
         self.history = History(self._file)
         return self.history
 
-    def append(self, some: list[Any]) -> None:
+    def append(self, some: Iterable[Any]) -> None:
         """The file is made by the first write, so a run that never needed one costs nothing."""
         if self.is_read_only:
             return
@@ -69,8 +69,15 @@ class Journal:
             self._file.append([(entries.LAUNCH, *self.launch)])
             self.on_creation()
         assert self._file
-        for start in range(0, len(some), CHUNK_ENTRIES):
-            self._file.append(some[start : start + CHUNK_ENTRIES])
+        chunk, size = [], 0
+        for entry in some:
+            chunk.append(entry)
+            size += len(entry[EFFECTS]) if entry[0] == entries.STEP else 0
+            if len(chunk) == CHUNK_ENTRIES or size > CHUNK_BYTES:
+                self._file.append(chunk)
+                chunk, size = [], 0
+        if chunk:
+            self._file.append(chunk)
 
     def abandon(self) -> None:
         """A journal with a gap would have a resume repeat tasks without a word, so none is better."""

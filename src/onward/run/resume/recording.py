@@ -4,8 +4,11 @@ A step that has acted outside the process is written at once, and so is its star
 they are, until something else is written: a run that only computes, and succeeds, never writes at all.
 """
 
+import itertools
 import os
 import pickle
+import resource
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +30,12 @@ if TYPE_CHECKING:
     from onward.run.batch import Batch
 
 MAX_WAITING = 20_000
+MAX_GROWTH = 48 << 20
 _NOTHING = Reads()
+
+
+def _peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 class Recorder:
@@ -37,6 +45,7 @@ class Recorder:
         self.folder = os.getcwd()
         self.numbers: dict[str, int] = {}  # Of each host's next step.
         self._waiting: list[Any] = []
+        self._room, self._memory_at_start = MAX_WAITING, _peak_memory()
         self._secrets: frozenset[str] = frozenset()
         self._loaded = 0
         self._read: set[str] = set()
@@ -47,7 +56,9 @@ class Recorder:
 
     def add_take(self, take: "Take", is_urgent: bool) -> None:
         self._waiting.append(take)
-        if is_urgent or len(self._waiting) >= MAX_WAITING:
+        if not (count := len(self._waiting)) % 256 and _peak_memory() > self._memory_at_start + MAX_GROWTH:
+            self._room = min(self._room, count)  # Large results wait in smaller numbers from now on.
+        if is_urgent or count >= self._room:
             self.write()
 
     def write(self) -> None:
@@ -55,10 +66,8 @@ class Recorder:
         if self.journal.is_read_only:
             return
         try:
-            ready = self._news()
-            for each in waiting:
-                ready += [each] if type(each) is tuple else each.entries()
-            self.journal.append(ready)
+            ready = (entry for each in waiting for entry in ([each] if type(each) is tuple else each.entries()))
+            self.journal.append(itertools.chain(self._news(), ready))
         except Exception as error:  # A full disk, or a plugin's value that cannot be pickled.
             self.journal.abandon()
             display.warning(f"This run cannot be resumed, because its journal cannot be written: {error}")
