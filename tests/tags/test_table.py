@@ -15,7 +15,9 @@ HEADING, *ROWS = (
 
 @pytest.mark.parametrize("row", ROWS, ids=[row[0] for row in ROWS])
 def test_each_row(project, row):
-    tasks = "".join(f"    - {{name: '{tags}', debug: , tags: [{tags.replace('No tag', '')}]}}\n" for tags in HEADING[1:])
+    tasks = "".join(
+        f"    - {{name: '{tags}', debug: , tags: [{tags.replace('No tag', '')}]}}\n" for tags in HEADING[1:]
+    )
     project.write({"site.yml": f"- hosts: a\n  gather_facts: false\n  tasks:\n{tasks}"})
     expected = [tags for tags, cell in zip(HEADING[1:], row[1:], strict=True) if cell]
     for engine in (ONWARD, ANSIBLE):

@@ -60,6 +60,8 @@ class Order(Struct, frozen=True):
     workflow_name: str
     slice: tuple[int, int] | None = None
     """Which slice this is, from 1, and of how many."""
+    resumes: int | None = None
+    """The node's earlier job, which this one goes on from."""
 
 
 class Submission(Struct, frozen=True):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from onward.jobs import environment, home, store
+from onward.jobs import environment, home, journals, store
 from onward.jobs.store import Session, Store
 from onward.jobs.tables import jobs, snapshots, tokens
 from onward.workflow.model import Kind
@@ -57,6 +57,7 @@ def prune_leftovers(jobs_store: Store) -> None:
         session.execute(
             snapshots.delete().where(snapshots.c.used < time.time() - DAY, snapshots.c.digest.not_in(in_use))
         )
+        journals.prune(session)
         session.execute(tokens.delete().where(tokens.c.expires < time.time()))
     _remove_unused([*home.folder("snapshots").glob("*/"), *home.folder("repositories").glob(f"*/{'?' * 40}*/")], in_use)
 

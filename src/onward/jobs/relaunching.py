@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.jobs import home, launch, store
+from onward.jobs import home, launch, resuming, store
 from onward.jobs.delivery import arguments
 from onward.jobs.model import Job, Order, Submission, Tree
 from onward.jobs.processes.actions import CountHosts
@@ -53,20 +53,26 @@ def read_prior(jobs: Store, job_id: int) -> Prior:
 
 
 def prepare(
-    jobs: Store, job_id: int, actor: Actor, from_failed: bool, keep_succeeded: bool
+    jobs: Store, job_id: int, actor: Actor, from_failed: bool, keep_succeeded: bool, resume: bool = False
 ) -> tuple[Submission, list[object]]:
     """Return the relaunch of a workflow job, and its warnings."""
     try:
         if keep_succeeded and not from_failed:
             raise Refused("from the first node everything runs again, so successes cannot be kept")
+        if resume and not from_failed:
+            raise Refused("from the first node everything runs again, so nothing can be resumed")
         prior = read_prior(jobs, job_id)
         if prior.is_part and not actor.is_admin:
             raise Forbidden("only an admin may run a part of a workflow on its own. Relaunch the whole workflow")
         warnings: list[object] = []
         if prior.job.sliced:
-            submission = asyncio.run(_of_slices(jobs, prior, actor.username, from_failed))
+            submission = asyncio.run(_of_slices(jobs, prior, actor.username, from_failed, resume))
         else:
             submission, warnings = _of_workflow(jobs, prior, actor, from_failed, keep_succeeded)
+        if resume:
+            with jobs.reading() as session:
+                submission = replace(submission, plan=resuming.going_on(session, job_id, submission.plan))
+            warnings += resuming.check(jobs, job_id, submission.plan)
     except Refused as refusal:
         first, *others = refusal.args
         raise type(refusal)(f"cannot relaunch job {job_id}: {first}", *others) from None
@@ -114,10 +120,13 @@ def _lacks_target(choice: launch.Choice, node: Node, launched: Settings) -> bool
     return any(lack.is_target for lack in lacks)
 
 
-async def _of_slices(jobs: Store, prior: Prior, user: str, from_failed: bool) -> Submission:
+async def _of_slices(jobs: Store, prior: Prior, user: str, from_failed: bool, resume: bool) -> Submission:
     """Return the relaunch of a generated sliced job, which repeats what its node asked for."""
-    if from_failed:
-        raise Refused(f"a sliced job can only run again as a whole. Use: onward relaunch {prior.job.id} --from first")
+    if resume:
+        relaunch.check_recoverable(prior.runs, lambda name: False)
+    elif from_failed:
+        ways = f"onward relaunch {prior.job.id} --from first, or --resume"
+        raise Refused(f"a sliced job can only run again as a whole, or be resumed. Use: {ways}")
     assert prior.order
     folder, order = Path(prior.job.project), prior.order
     checkouts, library = Checkouts(folder, fetch=True, jobs=jobs), prior.tree.library
@@ -132,8 +141,11 @@ async def _of_slices(jobs: Store, prior: Prior, user: str, from_failed: bool) ->
         home.clear_spool(name)
     if counted.status is not Status.SUCCESSFUL:
         raise Refused(counted.explanation)
-    before, now = len(prior.runs), slices.count(order.settings, int(counted.reply))
+    hosts, digest = counted.reply.split()
+    before, now = len(prior.runs), slices.count(order.settings, int(hosts))
     if now != before:
         raise Refused(f"its slice count has changed from {before} to {now}. Relaunch the workflow that it was part of")
-    plan = Plan(prior.plan.workflow, Launch(user))
+    plan = Plan(prior.plan.workflow, Launch(user), digest)
+    if resume:
+        resuming.check_slices(prior.plan, plan)
     return Submission(str(folder), plan, library, checkouts.commits, sliced=order, url=prior.tree.url)

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from onward.jobs import database, sealing
 from onward.jobs.model import Answer, Job, NodeRow, Order, Remote, Tree
 from onward.jobs.tables import answers, audiences, events, jobs, key_check, nodes, output, parts
+from onward.key import key_file
 from onward.workflow.model import UNFINISHED, Kind, Status, Variable, Workflow
 from onward.workflow.problems import Missing, Refused, Unavailable
 from onward.workflow.progress import NodeRun, Plan, Progress
@@ -44,6 +45,8 @@ PLAN = Part("plan", Plan)
 ARTIFACTS = Part("artifacts", dict[str, Variable])
 CONTEXT = Part("context", str)
 REMOTE = Part("remote", Remote)
+JOURNAL_OF = Part("journal of", int)  # The first job of those whose journal it goes on with.
+LAST_RESUME = Part("last resume", int)  # For that first job, the last one that took the journal over.
 # A root job holds these for its whole tree.
 TREE = Part("tree", Tree)
 NESTED = Part("nested", dict[str, Workflow])
@@ -57,7 +60,7 @@ class Store:
         """The database is PostgreSQL, and workers run the jobs."""
         with _explained():
             self.engine = database.connect()
-        self.seal = sealing.Seal(sealing.key_file())
+        self.seal = sealing.Seal(key_file())
         self._reader = self.engine.execution_options(**database.read_only())
         # SQLite has one writer. Threads that waited inside it would sleep for up to 100 ms between tries.
         self._turn = nullcontext() if self.is_shared else threading.Lock()

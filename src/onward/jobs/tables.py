@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 metadata = sa.MetaData()
 
 
@@ -140,6 +140,16 @@ output = sa.Table(
     sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("start_line", sa.Integer, nullable=False),
     sa.Column("end_line", sa.Integer, nullable=False),
+    sa.Column("chunk", sa.LargeBinary, nullable=False),
+)
+
+# The journal of a playbook node that has not succeeded, in pieces. It is encrypted already.
+journals = sa.Table(
+    "journals",
+    metadata,
+    _job_id(),
+    sa.Column("stop", sa.BigInteger, primary_key=True),  # Where in the journal this piece ends.
+    sa.Column("written", sa.Double, nullable=False),
     sa.Column("chunk", sa.LargeBinary, nullable=False),
 )
 

@@ -11,7 +11,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from onward.jobs import claims, notices, output, store
+from onward.jobs import claims, journals, notices, output, store
 from onward.jobs.model import Job, Order, Result, Stop
 from onward.jobs.store import Session
 from onward.workflow import rules, settings, variables
@@ -73,6 +73,8 @@ class Transition:
         self.add_secrets(job.root_id, {*result.secrets, *variables.secrets_in(result.artifacts)})
         if job.kind is not Kind.WORKFLOW:
             job = output.copy_spool(self.session, job, job.id, to_the_end=True)
+        if job.kind is Kind.PLAYBOOK:
+            journals.note_end(self.session, job.id, result.status)
         claims.release(self.session, job.id)
         outcome = {"status": result.status, "explanation": result.explanation, "timed_out": result.timed_out}
         job = self.session.update(job, **outcome, finished=time.time(), queued=False, due=None)
@@ -113,7 +115,7 @@ class Transition:
             retries = order.settings.max_retries
             if rules.is_retried(order.node, result.status, job.attempt, retries, result.missing_target):
                 self.session.say(job.id, result.explanation, f"Trying again: retry {job.attempt} of {retries}.")
-                self._queue(parent, progress, order, job.attempt + 1)
+                self._queue(parent, progress, replace(order, resumes=order.resumes and job.id), job.attempt + 1)
                 self._save(parent, progress)
                 return
         run = NodeRun(result.status, job.id, elapsed(job), result.artifacts)
@@ -123,7 +125,9 @@ class Transition:
 
     def _advance(self, job: Job, progress: Progress) -> None:
         for node in progress.advance(self._basis(job, progress)):
-            self._queue(job, progress, self._order(job, progress, node), 1)
+            self._queue(
+                job, progress, replace(self._order(job, progress, node), resumes=progress.resumes(node.identifier)), 1
+            )
         self._save(job, progress)
         if progress.ended:
             status, explanation = progress.verdict()

@@ -113,10 +113,10 @@ def start(
 
 
 def prepare_again(
-    site: Site, actor: Actor, job_id: int, from_failed: bool, keep_succeeded: bool
+    site: Site, actor: Actor, job_id: int, from_failed: bool, keep_succeeded: bool, resume: bool
 ) -> tuple[Submission, list[object]]:
     with site.store.reading() as session:
         job = visibility.job(session, actor, job_id)
     if job.project != str(site.project):
         raise Refused(f"cannot relaunch job {job.id}: it was launched from another folder. Use `onward relaunch` there")
-    return relaunching.prepare(site.store, job_id, actor, from_failed, keep_succeeded)
+    return relaunching.prepare(site.store, job_id, actor, from_failed, keep_succeeded, resume)

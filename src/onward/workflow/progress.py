@@ -45,6 +45,8 @@ class Plan(Struct, frozen=True):
     kept: dict[str, NodeRun] = {}
     """In a relaunch, the earlier successes that are carried if they are reached."""
     keep_succeeded: bool = False
+    resumed: dict[str, int] = {}
+    """In a relaunch that resumes, the earlier jobs that its nodes go on from."""
 
 
 class Progress:
@@ -125,6 +127,11 @@ class Progress:
         """Return the nodes whose runs changed since the last call, for the caller to store."""
         changed, self._changed = list(self._changed), {}
         return changed
+
+    def resumes(self, name: str) -> int | None:
+        """Return the job that a starting node goes on from. Behind new work, what that had done no longer counts."""
+        is_current = name in self.plan.resumed and (self.plan.keep_succeeded or not self._is_behind_new_work(name))
+        return self.plan.resumed[name] if is_current else None
 
     def received(self, name: str) -> Variables:
         return self._merged(self.runs[name].fed_by)

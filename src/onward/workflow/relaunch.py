@@ -10,13 +10,28 @@ from onward.workflow.progress import NodeRun, Plan, Progress
 
 def kept(old: Workflow, runs: Mapping[str, NodeRun], current: Workflow) -> dict[str, NodeRun]:
     """Return the earlier successes whose nodes still run the same thing."""
-    unchanged = {_identity(node) for node in old.nodes} & {_identity(node) for node in current.nodes}
-    names = {name for name, _, _ in unchanged}
+    names = _unchanged(old, current).keys()
     return {
         name: NodeRun(Status.CARRIED, run.job, run.elapsed, run.artifacts, basis=run.basis)
         for name, run in runs.items()
         if name in names and run.status in (Status.SUCCESSFUL, Status.CARRIED)
     }
+
+
+def resumed(old: Plan, runs: Mapping[str, NodeRun], current: Workflow) -> dict[str, int]:
+    """Return the jobs that failed nodes can go on from. A resume that was halted before its turn still stands."""
+    kinds = _unchanged(old.workflow, current)
+    jobs = {
+        name: run.job if run.status in UNSUCCESSFUL else old.resumed.get(name) if run.halted else None
+        for name, run in runs.items()
+        if kinds.get(name) in (Kind.PLAYBOOK, Kind.WORKFLOW)
+    }
+    return {name: job for name, job in jobs.items() if job}
+
+
+def _unchanged(old: Workflow, current: Workflow) -> dict[str, Kind | None]:
+    same = {_identity(node) for node in old.nodes} & {_identity(node) for node in current.nodes}
+    return {name: kind for name, kind, _ in same}
 
 
 def _identity(node: Node) -> tuple[str, Kind | None, str | None]:

@@ -1,5 +1,6 @@
 """How one playbook job is split by its hosts."""
 
+import hashlib
 from collections.abc import Iterable
 
 from onward.workflow.model import Kind, Node, Settings, Workflow
@@ -7,6 +8,12 @@ from onward.workflow.model import Kind, Node, Settings, Workflow
 
 def count(settings: Settings, hosts: int) -> int:
     return max(1, min(settings.job_slice_count or 1, hosts))
+
+
+def census(names: Iterable[str]) -> str:
+    """Return the number of hosts, and a hash that changes if any of them could fall into another slice."""
+    ordered = sorted(names)
+    return f"{len(ordered)} {hashlib.sha256(ascii(ordered).encode()).hexdigest()[:16]}"
 
 
 def hosts_of(names: Iterable[str], number: int, slices: int) -> list[str]:

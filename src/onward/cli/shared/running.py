@@ -125,3 +125,4 @@ def _report(jobs: Store, job_id: int, lines: Lines) -> None:
     lines.say(f"\nWorkflow job {job.id}: {job.status} after {text.duration(elapsed(job))}. {job.explanation}".rstrip())
     if job.status in UNSUCCESSFUL:
         lines.say(f"To go on from there: onward relaunch {job.id}{' --from first' * job.sliced}")
+        lines.say(f"To go on at the tasks that failed: onward relaunch --resume {job.id}")

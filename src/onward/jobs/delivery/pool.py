@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from onward.jobs import claims, output
+from onward.jobs import claims, journals, output
 from onward.jobs.claims import Worker
 from onward.jobs.delivery.runners import Runners
 from onward.jobs.model import Job, Stop
@@ -112,6 +112,8 @@ class Pool:
                 with self.scheduler.store.writing(job.root_id) as session:
                     if claims.holder(session, job.id) == self.worker.name:
                         output.copy_spool(session, session.job(job.id), job.id, to_the_end=False)
+                        if session.is_shared:  # Otherwise whoever finds this process lost finds its spool too.
+                            journals.copy_spool(session, job.id)
 
     def _forget(self, task: asyncio.Task[None]) -> None:
         job = self._active.pop(task).job

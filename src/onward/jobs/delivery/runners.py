@@ -6,12 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from onward.jobs import home, store
+from onward.jobs import home, journals, resuming, store
 from onward.jobs.claims import Worker
 from onward.jobs.delivery.arguments import inventory_argument, login_of, playbook_arguments
 from onward.jobs.delivery.patience import patiently
 from onward.jobs.model import Job, Order, Result, Tree
-from onward.jobs.processes.actions import Action, CheckOut, CountHosts, RenderContext, RunPlaybook
+from onward.jobs.processes.actions import Action, CheckOut, CountHosts, Journaled, RenderContext, RunPlaybook
 from onward.jobs.processes.client import Brake, Processes
 from onward.jobs.scheduler import Scheduler, source_of
 from onward.jobs.secrets import credentials
@@ -19,6 +19,7 @@ from onward.jobs.secrets.credentials import Credential
 from onward.jobs.secrets.keyring import Keyring
 from onward.jobs.sources import project, repositories, snapshots
 from onward.jobs.sources.project import Checkouts
+from onward.journal.runs.journal import kept_days
 from onward.workflow import answers, settings, slices, targets, variables
 from onward.workflow.model import Kind, Launch, Library, Status, Variables
 from onward.workflow.problems import Refused
@@ -128,17 +129,41 @@ class Assignment:
             counted = await self._perform(root, CountHosts(inventory, login))
             if counted.status is not Status.SUCCESSFUL:
                 return counted
-            if (count := slices.count(order.settings, int(counted.reply))) > 1:
-                await patiently(
-                    self._scheduler.split, job, Plan(slices.workflow(job.name, count), Launch(job.username))
-                )
+            hosts, digest = counted.reply.split()
+            if (count := slices.count(order.settings, int(hosts))) > 1:
+                plan = Plan(slices.workflow(job.name, count), Launch(job.username), digest)
+                await patiently(self._scheduler.split, job, await patiently(self._going_on, plan))
                 home.clear_spool(job.id)
                 return None
+        journal = await patiently(self._journal, in_thread=bool(order.resumes))
         given = self._variables(order.settings.credentials)
         secrets = sorted(await self._secrets() | variables.secrets_in(given))
         arguments = playbook_arguments(order, inventory, login)
-        action = RunPlaybook(arguments, given, secrets, order.slice, str(home.spool(job.id, "yml")), login)
+        action = RunPlaybook(arguments, given, secrets, order.slice, str(home.spool(job.id, "yml")), login, journal)
         return await self._perform(root, action, decisive=True)
+
+    def _journal(self) -> Journaled | None:
+        job, resumes = self._job, self._order.resumes
+        if resumes:
+            with self._store.reading() as session:
+                sliced = resuming.workflow_job(session, resumes)
+                resuming.check_slices(session.get(sliced, store.PLAN) if sliced else None, None)
+        is_resumed = resumes and journals.take_over(self._store, job, resumes)
+        if not (is_resumed or kept_days()):
+            return None
+        return Journaled(job.id, str(journals.spool(job.id)), str(self._store.seal.path))
+
+    def _going_on(self, plan: Plan) -> Plan:
+        """Let a nested or sliced node that is resumed go on from its own failed nodes."""
+        if not (resumes := self._order.resumes):
+            return plan
+        with self._store.reading() as session:
+            prior = resuming.workflow_job(session, resumes)
+            before = session.get(prior, store.PLAN) if prior else None
+            going_on = resuming.going_on(session, prior, plan) if prior else plan
+        if self._job.kind is Kind.PLAYBOOK and (prior or journals.can_resume(self._store, resumes)):
+            resuming.check_slices(before, plan)
+        return going_on
 
     async def _remote(self, name: str) -> Result | None:
         from onward.jobs.remote import following
@@ -203,7 +228,7 @@ class Assignment:
         launch = answers.answered(replace(given, settings=settings.for_nested(self._order.settings)), workflow)
         plan = Plan(workflow, launch, targets.digest(workflow, self._library))
         await patiently(self._refuse_recursion, plan)
-        await patiently(self._scheduler.nest, job, plan)
+        await patiently(self._scheduler.nest, job, await patiently(self._going_on, plan))
 
     def _refuse_recursion(self, plan: Plan) -> None:
         with self._store.reading() as session:

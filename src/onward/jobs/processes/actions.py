@@ -18,8 +18,25 @@ from onward.jobs.model import Result
 from onward.jobs.secrets import ssh_agent
 from onward.jobs.secrets.credentials import Credential, Login
 from onward.jobs.sources.repositories import Mirror
+from onward.journal.runs.entries import Launch
+from onward.journal.runs.journal import Journal
+from onward.key import read_key
 from onward.workflow import limits, slices, variables
 from onward.workflow.model import Repository, Status, Variable, Variables
+
+
+class Journaled(Struct, frozen=True):
+    """Where a job keeps its journal. If the file is there, the job resumes the one that wrote it."""
+
+    job: int
+    file: str
+    key_file: str
+
+    def open(self) -> Journal:
+        journal = Journal(Path(self.file), read_key(Path(self.key_file)), Launch(str(self.job), [], {}, os.getcwd()))
+        if journal.path.exists():
+            journal.open_for_resume()
+        return journal
 
 
 class RunPlaybook(Struct, frozen=True, tag=True):
@@ -29,6 +46,7 @@ class RunPlaybook(Struct, frozen=True, tag=True):
     slice: tuple[int, int] | None
     variables_file: str
     login: Login
+    journal: Journaled | None = None
 
     def run(self) -> Result:
         from onward.upstream.workflow_support import supply_passwords
@@ -51,6 +69,7 @@ class RunPlaybook(Struct, frozen=True, tag=True):
             data={name: each.value for name, each in self.variables.items() if not each.evaluated},
             secrets=self.secrets,
             hosts=self._hosts if self.slice else None,
+            journal=self.journal.open() if self.journal else None,
         )
         secrets = tuple(summary.secrets)
         if len(json.dumps(summary.artifacts)) > limits.ARTIFACT_BYTES:
@@ -97,7 +116,7 @@ class CountHosts(Struct, frozen=True, tag=True):
         from onward.upstream.workflow_support import inventory_hosts, supply_passwords
 
         supply_passwords(None, None, self.login.vaults)
-        return Result(Status.SUCCESSFUL, reply=str(len(inventory_hosts(self.inventory))))
+        return Result(Status.SUCCESSFUL, reply=slices.census(inventory_hosts(self.inventory)))
 
 
 class CheckOut(Struct, frozen=True, tag=True):

@@ -17,6 +17,7 @@ from onward.home import onward_home
 from onward.jobs import home, sealing
 from onward.jobs.store import Store
 from onward.jobs.tables import snapshots
+from onward.key import key_file
 from onward.workflow import limits
 from onward.workflow.problems import Refused
 
@@ -24,7 +25,7 @@ LEFT_OUT = frozenset({".git", "node_modules", "__pycache__"})
 
 
 def private_paths() -> tuple[str, ...]:
-    return os.path.realpath(onward_home()), os.path.realpath(sealing.key_file())
+    return os.path.realpath(onward_home()), os.path.realpath(key_file())
 
 
 def files_of(project: Path) -> Iterator[Path]:

@@ -102,11 +102,16 @@ class History:
     def launch(self, number: str | None = None) -> Launch:
         """Return the launch of this number, by default the last, unless a later one has got further."""
         numbers = [launch.number for launch in self.launches]
-        index = numbers.index(number) if number in numbers else len(numbers) - 1
-        if self.furthest in numbers[index + 1 :]:
+        if number is None or number not in numbers:
+            return self.launches[-1]
+        if self.was_overtaken(number):
             later = numbers[-1]
             raise Refused(f"it was already resumed by a job that got further. Resume that one: onward resume {later}")
-        return self.launches[index]
+        return self.launches[numbers.index(number)]
+
+    def was_overtaken(self, number: str) -> bool:
+        numbers = [launch.number for launch in self.launches]
+        return number in numbers and self.furthest in numbers[numbers.index(number) + 1 :]
 
     def step(self, trail: Trail, number: int) -> StepEntry:
         return StepEntry._make(self._entry(trail.places[number])[1:])

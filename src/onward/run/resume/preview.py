@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
+from onward.home import onward_home
 from onward.journal.runs import entries
 from onward.journal.runs.entries import About
 from onward.journal.runs.history import History
@@ -32,7 +33,7 @@ def announce(journaling: Journaling, history: History, walk_all: Callable[[], No
     if is_whole:
         summaries |= dict.fromkeys(history.trails - hosts.keys(), "is no longer part of the run, and is left as it is.")
     lines = [f"Resuming run {history.launches[-1].number}.", *_grouped(_unanswered(history)), *_grouped(summaries)]
-    if changed:
+    if changed := [path for path in changed if not path.startswith(f"{onward_home()}/")]:  # An earlier job's copies.
         more = [f"and {len(changed) - MAX_FILES} more"] if len(changed) > MAX_FILES else []
         lines += ["Files changed since:", *(f"  {path}" for path in (*changed[:MAX_FILES], *more))]
     display.display("\n".join(lines), color=settings.COLOR_HIGHLIGHT, stderr=to_stderr)

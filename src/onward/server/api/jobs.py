@@ -143,6 +143,8 @@ class Launched(Reply):
 class RelaunchRequest(Input):
     start: Literal["first", "failed"] = "failed"
     keep_succeeded: bool = False
+    resume: bool = False
+    """Continue each failed playbook at the task where each host stopped, and nested and sliced nodes likewise."""
 
 
 class RelaunchPreview(Reply):
@@ -156,6 +158,8 @@ class RelaunchPreview(Reply):
     """The nodes whose jobs start first, with the approvals that are asked again."""
     pruned: list[str]
     """The nodes that are already certain to be skipped or not run."""
+    resumed: list[str]
+    """The failed nodes that go on where they stopped, unless they lie behind a node that runs again."""
     warnings: list[str]
 
 
@@ -245,7 +249,7 @@ def cancel_job(site: Here, actor: Anybody, id: int) -> Job:
 @router.post("/jobs/{id}/relaunch/preview")
 def preview_relaunch(site: Here, actor: Anybody, id: int, body: RelaunchRequest) -> RelaunchPreview:
     """Make every check of a relaunch, and no job."""
-    submission, warnings = launching.prepare_again(site, actor, id, body.start == "failed", body.keep_succeeded)
+    submission, warnings = launching.prepare_again(site, actor, id, body.start == "failed", body.keep_succeeded, body.resume)
     plan, commits = submission.plan, submission.commits
     carried, later = ({name: plan.kept[name].elapsed for name in names} for names in relaunch.forecast(plan, commits))
     runs = relaunch.opening(plan, commits).runs
@@ -255,13 +259,16 @@ def preview_relaunch(site: Here, actor: Anybody, id: int, body: RelaunchRequest)
         later=later,
         starting=[name for name, run in runs.items() if run.status in (Status.RUNNING, Status.SUCCESSFUL)],
         pruned=[name for name, run in runs.items() if run.status in (Status.DO_NOT_RUN, Status.SKIPPED)],
+        resumed=list(plan.resumed),
         warnings=list(map(str, warnings)),
     )
 
 
 @router.post("/jobs/{id}/relaunch", status_code=201)
 def relaunch_job(site: Here, actor: Anybody, id: int, body: RelaunchRequest) -> Launched:
-    submission, warnings = launching.prepare_again(site, actor, id, body.start == "failed", body.keep_succeeded)
+    submission, warnings = launching.prepare_again(
+        site, actor, id, body.start == "failed", body.keep_succeeded, body.resume
+    )
     return launched(site, actor, site.scheduler.submit(submission, site.owner), warnings)
 
 

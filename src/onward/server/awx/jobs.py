@@ -42,6 +42,7 @@ router = APIRouter(prefix="/v2")
 class RelaunchRequest(Input):
     nodes: Literal["all", "failed"] = "all"
     keep_succeeded: bool = False
+    resume: bool = False
 
 
 @router.get("/unified_jobs/")
@@ -144,7 +145,7 @@ def cancel(site: Here, actor: Anybody, collection: str, id: int) -> Response:
 @router.post("/workflow_jobs/{id}/relaunch/")
 def relaunch(site: Here, actor: Anybody, id: int, body: RelaunchRequest | None = None) -> Response:
     body = body or RelaunchRequest()
-    submission, _ = launching.prepare_again(site, actor, id, body.nodes == "failed", body.keep_succeeded)
+    submission, _ = launching.prepare_again(site, actor, id, body.nodes == "failed", body.keep_succeeded, body.resume)
     return created(site, actor, site.scheduler.submit(submission, site.owner))
 
 
