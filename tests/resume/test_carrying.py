@@ -44,7 +44,7 @@ def test_variables_facts_stats_and_the_inventory_are_restored(job):
     lucky = values.split("-")[2]
     resumed = job.resume(number_in(run), ANSIBLE_SHOW_CUSTOM_STATS="1").succeeded()
     assert job.logs() == dict.fromkeys(["a", "added"], f"after{values}-{lucky}")
-    assert f'"built": {lucky}' in resumed.out
+    assert (f'"built": {lucky}' in resumed.out, resumed.err) == (True, "")
 
 
 def test_a_restart_guarded_by_a_registered_change_still_happens(job):

@@ -17,6 +17,7 @@ OF_THE_RUN = frozenset(
     "ansible_failed_hosts ansible_forks ansible_inventory_sources ansible_limit ansible_parent_role_paths "
     "ansible_play_batch ansible_play_hosts ansible_play_hosts_all ansible_playbook_python ansible_run_tags "
     "ansible_search_path ansible_skip_tags ansible_verbosity ansible_version ansibleforms_user environment hostvars "
+    "ansible_dependent_role_names ansible_play_role_names ansible_role_names role_names "
     "inventory_dir inventory_file inventory_hostname omit play_hosts playbook_dir role_path role_uuid vars".split()
 ) | {
     f"{prefix}_{name}"

@@ -10,7 +10,7 @@ from onward.journal.runs.journal import Journal
 from onward.run.resume.recording import Recorder
 from onward.run.resume.walks import Walk
 from onward.upstream import reading
-from onward.upstream.api import AnsibleError, Host, Play, TemplateEngine, flag
+from onward.upstream.api import AnsibleError, DeferredWarningContext, Host, Play, TemplateEngine, flag
 from onward.upstream.plays import LoadedPlaybook
 from onward.upstream.templating import is_constant
 from onward.upstream.variables import Variables, Vars
@@ -96,7 +96,8 @@ class Journaling:
         if key not in self._hosts_of:
             self._hosts_of[key] = None
             patterns = [play.hosts for play, each in self._playbook.keys.items() if each == key]
-            with contextlib.suppress(AnsibleError):
+            # A group that a task is yet to make would get a warning here.
+            with contextlib.suppress(AnsibleError), DeferredWarningContext(variables={}):
                 patterns = TemplateEngine(self._loader, self._variables.get_vars()).template(patterns)
                 found = (self._inventory.get_hosts(pattern, ignore_restrictions=True) for pattern in patterns)
                 self._hosts_of[key] = {host.name for hosts in found for host in hosts}
