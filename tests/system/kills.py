@@ -39,9 +39,11 @@ class Range:
         relay = Path(__file__).with_name("relay.py").read_text()
         project.write({"site.yml": PLAYBOOK, "relay": f"#!{sys.executable} -IS\n{relay}"})
         project.environment |= {"ANSIBLE_SSH_EXECUTABLE": str(project.folder / "relay"), "RELAY": str(self._plans)}
+        seen = self._file(self.names[0], "seen")
         for version in ("cold", "warm"):
+            seen.write_text("")
             finish(self._start(self.names[:1], version)).succeeded()
-        self.points = int(self._file(self.names[0], "seen").read_text())  # The messages of a whole session.
+            self.points = int(wait_until(seen.read_text))  # The messages of a whole session.
 
     def _file(self, name, suffix):
         return self._plans / f"{self._prefix}{name}.{suffix}"
