@@ -29,4 +29,7 @@ def test_any_worker_resumes_a_node(new_server, is_lost):
     again = server.admin.ask("POST", f"jobs/{job}/relaunch", {"resume": True})["job"]["id"]
     assert statuses(server.admin.ended(again)) == {"a": "successful", "b": "successful"}
     assert (server.scratch.trace(), server.scratch.saw("b")) == (["a", "b"], {"x": 1})
-    assert "has finished its work" in server.admin.ask("POST", f"jobs/{job}/relaunch", {"resume": True}, expect=409)["detail"]
+    assert (
+        "has finished its work"
+        in server.admin.ask("POST", f"jobs/{job}/relaunch", {"resume": True}, expect=409)["detail"]
+    )

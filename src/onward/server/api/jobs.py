@@ -249,7 +249,9 @@ def cancel_job(site: Here, actor: Anybody, id: int) -> Job:
 @router.post("/jobs/{id}/relaunch/preview")
 def preview_relaunch(site: Here, actor: Anybody, id: int, body: RelaunchRequest) -> RelaunchPreview:
     """Make every check of a relaunch, and no job."""
-    submission, warnings = launching.prepare_again(site, actor, id, body.start == "failed", body.keep_succeeded, body.resume)
+    submission, warnings = launching.prepare_again(
+        site, actor, id, body.start == "failed", body.keep_succeeded, body.resume
+    )
     plan, commits = submission.plan, submission.commits
     carried, later = ({name: plan.kept[name].elapsed for name in names} for names in relaunch.forecast(plan, commits))
     runs = relaunch.opening(plan, commits).runs
