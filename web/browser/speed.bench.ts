@@ -42,6 +42,7 @@ test("bytes of a first page", async ({ server, visit }) => {
   const { job } = await server.ended(await server.launch("One"));
   for (const [path, selector] of [
     ["/", ".tile"],
+    [`/launch/${await server.template("One")}`, ".node"],
     [`/jobs/${job.id}`, ".node"],
   ] as const) {
     const page = await visit("admin", path);
@@ -63,7 +64,8 @@ for (const [shape, childrenOf] of Object.entries(SHAPES)) {
   test(`a graph of 500 nodes: ${shape}`, async ({ server, visit }) => {
     const nodes = Array.from({ length: 500 }, (_, number) => ({
       identifier: `n${number}`,
-      unified_job_template: { name: "hosts", type: "inventory_source" },
+      unified_job_template: "playbooks/build.yml",
+      if_extra_var: "unset", // A skipped node is drawn like any other, and the run takes no time.
       success_nodes: [...new Set(childrenOf(number))].filter((child) => child < 500).map((child) => `n${child}`),
     }));
     server.define(shape, nodes);

@@ -1,14 +1,9 @@
-import { lazy, Suspense } from "react";
 import type { Node } from "../api/types";
-import { Loading } from "../ui/Notices";
+import { onDemand } from "../ui/onDemand";
 import type { GraphProps } from "./Graph";
 
-export const loadGraph = () => import("./Graph");
+const Drawn = onDemand(() => import("./Graph"));
 
-const Drawn = lazy(loadGraph);
+export const loadGraph = Drawn.load;
 
-export const Graph = <N extends Node>(props: GraphProps<N>) => (
-  <Suspense fallback={<Loading />}>
-    <Drawn {...props} />
-  </Suspense>
-);
+export const Graph = <N extends Node>(props: GraphProps<N>) => <Drawn {...props} />;

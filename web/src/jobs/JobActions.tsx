@@ -1,13 +1,13 @@
 import { Ban, ChevronDown, RotateCw } from "lucide-react";
-import { lazy, Suspense } from "react";
 import { api, byId } from "../api/client";
 import type { Job } from "../api/types";
 import { Button } from "../ui/Button";
 import type { useDialog } from "../ui/Dialog";
 import { Menu } from "../ui/Menu";
+import { onDemand } from "../ui/onDemand";
 import { RelaunchDialog } from "./RelaunchDialog";
 
-const DataDialog = lazy(() => import("./DataDialog"));
+const DataDialog = onDemand(() => import("./DataDialog"));
 
 type Props = { job: Job } & Omit<ReturnType<typeof useDialog>, "dialog">;
 
@@ -45,11 +45,7 @@ export function JobActions({ job, open, confirm }: Props) {
 
 export function DataButtons({ job, open }: Pick<Props, "job" | "open">) {
   const show = (what: "extra-vars" | "artifacts") => () =>
-    open((close) => (
-      <Suspense>
-        <DataDialog job={job} what={what} onClose={close} />
-      </Suspense>
-    ));
+    open((close) => <DataDialog job={job} what={what} onClose={close} />);
   return (
     <>
       <Button onClick={show("extra-vars")}>Show extra vars</Button>

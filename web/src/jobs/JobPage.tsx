@@ -20,7 +20,7 @@ import { NodePanel } from "./NodePanel";
 import { useJob } from "./useJob";
 
 export function JobPage({ id }: { id: number }) {
-  useEffect(() => void loadGraph(), []);
+  useEffect(loadGraph, []);
   return (
     <div className="page filling">
       <Loaded query={useJob(id)}>

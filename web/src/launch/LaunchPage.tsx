@@ -13,7 +13,7 @@ import { Button } from "../ui/Button";
 import { Fields, type Values } from "../ui/Field";
 import { Failure, Loaded, Notice } from "../ui/Notices";
 import { Page } from "../ui/Page";
-import { readVariables } from "../ui/variables";
+
 import { answersOf, type Entered, entryFor, shownQuestions } from "./answers";
 import { QuestionField } from "./QuestionField";
 import { EXTRA_VARS, LAUNCH_SETTINGS } from "./settings";
@@ -68,8 +68,10 @@ function LaunchForm({ template }: { template: Template }) {
   const [entered, setEntered] = useState<Entered>(new Map());
   const [settings, setSettings] = useState<Values>({});
   const launch = useMutation({
-    mutationFn() {
-      const extra_vars = { ...readVariables(settings.extra_vars), ...answersOf(questions, entered) };
+    async mutationFn() {
+      // Few launches need the YAML parser, so it is not part of the page.
+      const typed = settings.extra_vars ? (await import("../ui/variables")).readVariables(settings.extra_vars) : {};
+      const extra_vars = { ...typed, ...answersOf(questions, entered) };
       return reply(
         api.POST("/api/v1/templates/{id}/launch", { ...byId(template.id), body: { ...settings, extra_vars } }),
       );

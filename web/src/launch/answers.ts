@@ -2,8 +2,9 @@
 
 import { invalidField } from "../api/refusal";
 import type { Question } from "../api/types";
+import { asData } from "../designer/text/data";
+import { block } from "../designer/text/spelling";
 import { isTrue } from "../ui/format";
-import { asYaml } from "../ui/variables";
 
 /** What is in the inputs, by question. A choice is held as its label. */
 export type Entered = Map<string, string[]>;
@@ -17,7 +18,7 @@ export const labelOf = (value: unknown) => (typeof value === "string" ? value : 
 export function defaultOf({ type, multiple, default: value }: Question): string[] {
   if (value === null || value === undefined) return [];
   if (type === "checkbox") return value ? ["true"] : [];
-  if (type === "yaml") return [asYaml(value)];
+  if (type === "yaml") return [block(asData(value), "")];
   return multiple && Array.isArray(value) ? value.map(labelOf) : [labelOf(value)];
 }
 

@@ -1,5 +1,5 @@
 import { Compass, RefreshCw } from "lucide-react";
-import { Component, lazy, type ReactNode, Suspense } from "react";
+import { Component, type ReactNode } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
 import { useSession } from "../api/session";
 import { Inbox } from "../approvals/Inbox";
@@ -7,16 +7,17 @@ import { JobList } from "../jobs/JobList";
 import { JobPage } from "../jobs/JobPage";
 import { Templates } from "../launch/Templates";
 import { Button } from "../ui/Button";
-import { Empty, Loaded, Loading, Toasts } from "../ui/Notices";
+import { Empty, Loaded, Toasts } from "../ui/Notices";
+import { onDemand } from "../ui/onDemand";
 import { Page } from "../ui/Page";
 import { Header } from "./Header";
 import { SetUp, SignIn } from "./SignIn";
 
-const LaunchPage = lazy(() => import("../launch/LaunchPage"));
-const Designer = lazy(() => import("../designer/Designer"));
-const Admin = lazy(() => import("../admin/Admin"));
-const Handlers = lazy(() => import("../admin/Handlers"));
-const Account = lazy(() => import("../admin/Account"));
+const LaunchPage = onDemand(() => import("../launch/LaunchPage"));
+const Designer = onDemand(() => import("../designer/Designer"));
+const Admin = onDemand(() => import("../admin/Admin"));
+const Handlers = onDemand(() => import("../admin/Handlers"));
+const Account = onDemand(() => import("../admin/Account"));
 
 export function App() {
   const [path] = useLocation();
@@ -41,25 +42,29 @@ function SignedIn({ path }: { path: string }) {
       <Header />
       <main id="content" tabIndex={-1}>
         <Fuse key={path.startsWith("/admin") ? "/admin" : path}>
-          <Suspense fallback={<Loading />}>
-            <Switch>
-              <Route path="/" component={Templates} />
-              <Route path="/launch" component={Templates} />
-              <Route path="/launch/:id">{({ id }) => <LaunchPage id={Number(id)} />}</Route>
-              <Route path="/jobs" component={JobList} />
-              <Route path="/jobs/:id">{({ id }) => <JobPage id={Number(id)} />}</Route>
-              <Route path="/approvals" component={Inbox} />
-              <Route path="/designer" component={Designer} />
-              <Route path="/handlers" component={Handlers} />
-              <Route path="/account" component={Account} />
-              <Route path="/admin/:section?">{({ section }) => <Admin section={section} />}</Route>
-              <Page title="Not found">
-                <Empty Icon={Compass} title="There is no such page">
-                  <Link href="/">Go to Launch</Link>
-                </Empty>
-              </Page>
-            </Switch>
-          </Suspense>
+          <Switch>
+            <Route path="/" component={Templates} />
+            <Route path="/launch" component={Templates} />
+            <Route path="/launch/:id">{({ id }) => <LaunchPage id={Number(id)} />}</Route>
+            <Route path="/jobs" component={JobList} />
+            <Route path="/jobs/:id">{({ id }) => <JobPage id={Number(id)} />}</Route>
+            <Route path="/approvals" component={Inbox} />
+            <Route path="/designer">
+              <Designer />
+            </Route>
+            <Route path="/handlers">
+              <Handlers />
+            </Route>
+            <Route path="/account">
+              <Account />
+            </Route>
+            <Route path="/admin/:section?">{({ section }) => <Admin section={section} />}</Route>
+            <Page title="Not found">
+              <Empty Icon={Compass} title="There is no such page">
+                <Link href="/">Go to Launch</Link>
+              </Empty>
+            </Page>
+          </Switch>
         </Fuse>
       </main>
       <Toasts />

@@ -46,3 +46,12 @@ export function same(one: Data | undefined, other: Data | undefined): boolean {
   }
   return one === other;
 }
+
+/** From what JSON can hold. */
+export function asData(plain: unknown): Data {
+  if (plain === null || typeof plain === "string") return plain;
+  if (Array.isArray(plain)) return plain.map(asData);
+  return typeof plain === "object"
+    ? new Map(Object.entries(plain).map(([name, each]) => [name, asData(each)]))
+    : new Bare(String(plain));
+}

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { Bare, type Data, type DataMap, mapOf } from "./data";
+import { asData, Bare, type Data, type DataMap, mapOf } from "./data";
 import { decode } from "./encoding";
 import { patch } from "./patch";
 
@@ -65,14 +65,6 @@ const { value } = fc.letrec((tie) => ({
     fc.dictionary(key, tie("value"), { maxKeys: 3, noNullPrototype: true }),
   ),
 }));
-
-function asData(plain: unknown): Data {
-  if (plain === null || typeof plain === "string") return plain;
-  if (Array.isArray(plain)) return plain.map(asData);
-  return typeof plain === "object"
-    ? new Map(Object.entries(plain).map(([name, each]) => [name, asData(each)]))
-    : new Bare(String(plain));
-}
 
 const STYLES: Record<string, (data: unknown) => string> = {
   block: (data) => stringify(data, { version: "1.1" }),
