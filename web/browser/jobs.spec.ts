@@ -23,6 +23,25 @@ test("a job is canceled from the live list, and relaunched from the canceled nod
   await expectStates(page, { first: "Carried", slow: "Successful" });
 });
 
+test("a relaunch with Resume does not repeat the tasks that were done", async ({ server, visit }) => {
+  const tasks = [
+    { shell: "echo once >> {{ inventory_dir }}/trace" },
+    { command: "test -e {{ inventory_dir }}/mended" },
+  ];
+  server.write("resumable.yml", JSON.stringify([{ hosts: "builder", gather_facts: false, tasks }]));
+  server.define("Resumable", [{ identifier: "work", unified_job_template: "resumable.yml" }]);
+  const { job } = await server.ended(await server.launch("Resumable"));
+  server.write("mended");
+  const page = await visit("admin", `/jobs/${job.id}`);
+  await choose(page, "Relaunch from", "Failed node");
+  await expectStates(page.getByRole("dialog"), { work: "Will run" });
+  await field(page, "Resume").check();
+  await expectStates(page.getByRole("dialog"), { work: "Will resume" });
+  await finish(page, "Relaunch");
+  await expect(field(page, "Job status")).toHaveText("Successful");
+  expect(server.read("trace")).toBe("once\n");
+});
+
 test("a dropped connection is shown, and the graph and the output catch up", async ({ server, visit }) => {
   server.define("Dropped", [
     step("held", { success_nodes: ["next"] }),

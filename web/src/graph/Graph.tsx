@@ -97,7 +97,7 @@ function Canvas({ nodes, look, selected, onOpen, onStart, onLink }: GraphProps) 
 }
 
 const needsAttention = (look?: Look) =>
-  ["failed", "error", "waiting", "running", "will_run"].includes(look?.state ?? "");
+  ["failed", "error", "waiting", "running", "will_run", "will_resume"].includes(look?.state ?? "");
 
 /** Lays out again only when the shape changes, and not when a node's state does. */
 function useLayout(nodes: Node[]) {

@@ -1,4 +1,4 @@
-import { useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, byId, reply } from "../api/client";
 import type { Job, Node, Schemas } from "../api/types";
@@ -15,6 +15,12 @@ type Preview = Schemas["RelaunchPreview"];
 
 const SWITCHES = [
   {
+    name: "resume",
+    label: "Resume",
+    help: "Continue each failed playbook at the task where each host stopped, instead of starting it again.",
+    type: "checkbox" as const,
+  },
+  {
     name: "keep_succeeded",
     label: "Keep succeeded nodes",
     help: "Also carry the nodes that succeeded behind one that runs again, such as a cleanup or a rollback.",
@@ -25,11 +31,15 @@ const SWITCHES = [
 export function RelaunchDialog(props: { job: Job; start: "first" | "failed"; label: string; onClose: () => void }) {
   const { job, start, label, onClose } = props;
   const [switches, setSwitches] = useState<Values>({});
-  const request = { ...byId(job.id), body: { start, keep_succeeded: !!switches.keep_succeeded } };
+  const request = {
+    ...byId(job.id),
+    body: { start, keep_succeeded: !!switches.keep_succeeded, resume: !!switches.resume },
+  };
   const preview = useQuery({
     queryKey: ["relaunch", request],
     queryFn: () => reply(api.POST("/api/v1/jobs/{id}/relaunch/preview", request)),
     gcTime: 0,
+    placeholderData: keepPreviousData,
   });
   return (
     <ActionDialog
@@ -37,7 +47,7 @@ export function RelaunchDialog(props: { job: Job; start: "first" | "failed"; lab
       size="huge"
       fleeting
       action="Relaunch"
-      disabled={!preview.isSuccess}
+      disabled={!preview.isSuccess || preview.isPlaceholderData}
       run={async () => openLaunched(await reply(api.POST("/api/v1/jobs/{id}/relaunch", request)))}
       onClose={onClose}
     >
@@ -48,10 +58,10 @@ export function RelaunchDialog(props: { job: Job; start: "first" | "failed"; lab
 }
 
 function Forecast({ preview, keep }: { preview: Preview; keep: boolean }) {
-  const { nodes, carried, later, starting, pruned, warnings } = preview;
+  const { nodes, carried, later, starting, pruned, resumed, warnings } = preview;
   function look({ identifier }: Node): Look {
     if (Object.hasOwn(carried, identifier)) return { state: "carried", elapsed: carried[identifier] };
-    if (starting.includes(identifier)) return { state: "will_run" };
+    if (starting.includes(identifier)) return { state: resumed.includes(identifier) ? "will_resume" : "will_run" };
     if (pruned.includes(identifier)) return { state: "do_not_run" };
     if (!Object.hasOwn(later, identifier)) return { state: "may_run" };
     return keep ? { state: "may_carry", elapsed: later[identifier] } : { state: "may_rerun" };
@@ -64,19 +74,21 @@ function Forecast({ preview, keep }: { preview: Preview; keep: boolean }) {
         <Graph nodes={nodes} look={look} />
       </div>
       <dl className="forecast">
-        {(["carried", "will_run", "may_run", "may_rerun", "may_carry", "do_not_run"] as const).map((state) => {
-          const names = nodes.filter((node) => look(node).state === state).map(titleOf);
-          return (
-            names.length > 0 && (
-              <div key={state}>
-                <dt>
-                  <Status state={state} />
-                </dt>
-                <dd>{names.join(", ")}</dd>
-              </div>
-            )
-          );
-        })}
+        {(["carried", "will_resume", "will_run", "may_run", "may_rerun", "may_carry", "do_not_run"] as const).map(
+          (state) => {
+            const names = nodes.filter((node) => look(node).state === state).map(titleOf);
+            return (
+              names.length > 0 && (
+                <div key={state}>
+                  <dt>
+                    <Status state={state} />
+                  </dt>
+                  <dd>{names.join(", ")}</dd>
+                </div>
+              )
+            );
+          },
+        )}
       </dl>
     </>
   );

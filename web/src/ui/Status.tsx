@@ -13,6 +13,7 @@ import {
   Hand,
   LoaderCircle,
   SkipForward,
+  StepForward,
   TriangleAlert,
 } from "lucide-react";
 
@@ -30,6 +31,7 @@ export const STATES = {
   skipped: { label: "Skipped", Icon: SkipForward, tone: "grey" },
   do_not_run: { label: "Do not run", Icon: CircleSlash, tone: "grey" },
   will_run: { label: "Will run", Icon: CirclePlay, tone: "blue" },
+  will_resume: { label: "Will resume", Icon: StepForward, tone: "blue" },
   may_run: { label: "Runs if reached", Icon: CircleDashed, tone: "plain" },
   may_rerun: { label: "Runs again if reached", Icon: CircleDashed, tone: "blue" },
   may_carry: { label: "Carried if reached", Icon: CheckCheck, tone: "green" },
