@@ -193,3 +193,11 @@ def test_a_report_that_a_callback_leaves_open_is_written(warm):
         warm.run(ONWARD_LINGER=seconds).succeeded()
         assert (warm.folder / "report").read_text() == "done"
         (warm.folder / "report").unlink()
+
+
+def test_a_rotated_log_is_opened_again(project, linger):
+    project.write(FILES | {"ansible.cfg": "[defaults]\nlog_path = run.log\n"})
+    for start in ("cold", "warm"):
+        assert project.run("--profile").succeeded().start[0] == start
+        assert "task-1" in (log := project.folder / "run.log").read_text()
+        log.unlink()

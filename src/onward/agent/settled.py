@@ -119,6 +119,7 @@ def _apt(arguments: Arguments, check_mode: bool) -> Arguments:
         _require(name in APT_IDLE_SWITCHES or name in APT_IDLE_NUMBERS)
         _switch(value) if name in APT_IDLE_SWITCHES else _number(value)
 
+    _require(check_mode or os.geteuid() == 0)  # For any other user, the module's `apt-mark` may fail.
     _require_working_apt()
     stamp, lists = f"{APT_STATE}/periodic/update-success-stamp", f"{APT_STATE}/lists"
     updated = os.stat(stamp if os.path.exists(stamp) else lists).st_mtime

@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> int:
     legs = []
     try:
         for command in (ONWARD, ANSIBLE):
-            legs.append(leg := run([*command, *shared], refuses_real_tasks=not options.run_twice))
+            legs.append(leg := run([*command, *shared], only_looks=not options.run_twice))
             if refused := [entry for entry in leg.entries if entry["status"] == "refused"]:
                 return _refuse(refused)
     except KeyboardInterrupt:

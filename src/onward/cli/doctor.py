@@ -55,8 +55,7 @@ def _hosts(arguments: list[str]) -> Iterator[Finding]:
         (playbook := Path(folder, "doctor.yml")).write_text(json.dumps([PLAY]))
         hosts = arguments or ["-i", "localhost,", "-c", "local", "-e", f"ansible_python_interpreter={sys.executable}"]
         try:
-            # The play is ours, so nothing of this check may show among the user's jobs or be resumed.
-            run = recorded.run([*recorded.ONWARD, *hosts, str(playbook)], environment={"ONWARD_HOME": folder})
+            run = recorded.run([*recorded.ONWARD, "--check", *hosts, str(playbook)], only_looks=True)
         except Exception as error:  # ansible-core's own, about the configuration.
             yield False, str(error)
             return

@@ -1,6 +1,6 @@
-"""Keeps what ansible-core parses of its own YAML at every start: its settings, routing table and plugin options.
+"""Keeps what ansible-core parses at every start: its settings, its plugins' options and the routing tables.
 
-An entry is named by its text's hash, so it cannot go out of date. Nothing of a project is ever kept here.
+An entry is named by its text's hash, so it cannot go out of date. No playbook or variable is ever kept here.
 """
 
 import contextlib

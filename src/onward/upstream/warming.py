@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import glob
 import importlib
 import logging
 import os
@@ -85,7 +86,7 @@ def may_prompt(arguments: list[str], has_terminal: bool) -> bool:
         return True
     words += [C.DEFAULT_VAULT_PASSWORD_FILE, C.BECOME_PASSWORD_FILE, C.CONNECTION_PASSWORD_FILE, *C.DEFAULT_HOST_LIST]
     named = {os.path.expanduser(re.sub(r"^(-i|--[\w-]+=)?([^/]*@)?", "", word)) for word in words if word}
-    named |= {entry.path for folder in named if has_terminal and os.path.isdir(folder) for entry in os.scandir(folder)}
+    named |= {file for folder in named if has_terminal and folder for file in glob.glob(f"{glob.escape(folder)}/*")}
     if has_terminal and not C.config.get_config_value("WORKER_SESSION_ISOLATION"):
         return True  # ssh and sudo may then ask, too.
     return any(_asks(file, has_terminal) for file in named if os.path.isfile(file))

@@ -25,10 +25,12 @@ class Recorded:
     errors: str
 
 
-def run(command: list[str], refuses_real_tasks: bool = False, environment: dict[str, str] | None = None) -> Recorded:
+def run(command: list[str], only_looks: bool) -> Recorded:
+    """A run that `only_looks` refuses tasks that are not in check mode, and leaves no job to list or resume."""
     with tempfile.TemporaryDirectory(prefix="onward-record-") as folder:
         (record := Path(folder, "record")).touch()
-        added = recording.environment(record, refuses_real_tasks) | {"ONWARD_LINGER": "0"} | (environment or {})
+        added = recording.environment(record, only_looks) | {"ONWARD_LINGER": "0"}
+        added |= {"ONWARD_HOME": folder} if only_looks else {}
         started = time.monotonic()
         done = subprocess.run(command, env=os.environ | added, capture_output=True, text=True, errors="replace")
         seconds = time.monotonic() - started
