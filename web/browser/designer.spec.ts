@@ -90,8 +90,8 @@ test("broken YAML is kept and pointed at, outlives a reload, and never overwrite
 });
 
 test("a repository's file is edited and pushed", async ({ server, visit }) => {
-  const [work, origin] = [join(server.scratch, "work"), join(server.scratch, "origin.git")];
-  server.write("../work/small.yml", SMALL.replace("Small", "Shared"));
+  const [work, origin] = [join(server.scratch, "seed"), join(server.scratch, "origin.git")];
+  server.write("../seed/small.yml", SMALL.replace("Small", "Shared"));
   const author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
   for (const words of [
     ["init"],
