@@ -199,5 +199,5 @@ def test_a_rotated_log_is_opened_again(project, linger):
     project.write(FILES | {"ansible.cfg": "[defaults]\nlog_path = run.log\n"})
     for start in ("cold", "warm"):
         assert project.run("--profile").succeeded().start[0] == start
-        assert "task-1" in (log := project.folder / "run.log").read_text()
-        log.unlink()
+        assert "task-1" in (project.folder / "run.log").read_text()
+        (project.folder / "run.log").unlink()
