@@ -19,6 +19,7 @@ class Summary:
     artifacts: dict[str, Any] = field(default_factory=dict)  # The `set_stats` data that is not per host.
     hidden_artifacts: frozenset[str] = frozenset()  # The keys among them that were set under `no_log`.
     secrets: frozenset[str] = frozenset()  # What the run masked in its output.
+    has_progressed: bool = False  # Some task succeeded or was skipped.
 
 
 def preload() -> None:
@@ -68,4 +69,5 @@ def run_playbook(
     if flag("profile"):
         display.display(clock.report(is_warm=lot is not None and lot.is_inherited), stderr=True)
     sys.stderr.flush()
-    return Summary(exit_code, *launch.artifacts(), masking.known())
+    has_progressed = bool(launch.session and (launch.session.stats.ok or launch.session.stats.skipped))
+    return Summary(exit_code, *launch.artifacts(), masking.known(), has_progressed)

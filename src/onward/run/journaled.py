@@ -24,8 +24,9 @@ def start(arguments: Sequence[str], owner: str, playbooks: str, lot: Lot | None)
 
 def run(shelf: Shelf, journal: Journal, more_arguments: Sequence[str] = (), lot: Lot | None = None) -> int:
     """`more_arguments` are for this run alone, and not for those that resume it."""
-    exit_code = run_playbook([*more_arguments, *journal.launch.arguments], lot=lot, journal=journal).exit_code
-    shelf.note_end(journal, has_succeeded=exit_code == 0)
-    if exit_code and journal.has_begun:
+    summary = run_playbook([*more_arguments, *journal.launch.arguments], lot=lot, journal=journal)
+    shelf.note_end(journal, has_succeeded=(exit_code := summary.exit_code) == 0)
+    # With nothing to carry, a resume is the same as running the playbook again.
+    if exit_code and journal.has_begun and (summary.has_progressed or journal.has_acted or journal.history):
         print(f"To go on from here: onward resume {journal.launch.number}", file=sys.stderr)
     return exit_code

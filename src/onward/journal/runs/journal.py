@@ -43,6 +43,7 @@ class Journal:
     on_creation: Callable[[], None] = lambda: None
     _file: Sealed | None = None
     has_begun: bool = False
+    has_acted: bool = False  # Some task did more than compute.
     changes_hosts: bool = False  # The run got as far as its plays, and not in check mode.
 
     def open_for_resume(self) -> History:

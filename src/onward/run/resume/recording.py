@@ -166,6 +166,7 @@ class Take:
         if not self.has_acted:
             self.has_acted = True
             recorder = self._pen.recorder
+            recorder.journal.has_acted = True
             recorder.add(*self.entries()[0])
             for item in self.carried_items:
                 recorder.add(entries.ITEM, *item)
