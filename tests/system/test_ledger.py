@@ -32,7 +32,7 @@ def test_a_kill_after_any_message_loses_no_handler(project, hosts, victim):
     shooting, seeded = Range(project, hosts, 40), random.Random(victim)
     counts = shooting.round(victim, [(point + 1, seeded.uniform(0, 0.005)) for point in range(shooting.points)])
     assert counts["points"] >= shooting.points // 2 >= 6
-    assert (counts["lost"], counts["left_owed"]) == (0, 0)
+    assert (counts["lost"], counts["left_owed"], owed(project)) == (0, 0, [])
 
 
 def test_the_same_kills_do_lose_handlers_without_the_ledger(project, hosts):

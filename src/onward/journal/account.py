@@ -82,11 +82,16 @@ class Account:
             if place and debt.run != self.run and debt.record.user == user:
                 del self.debts[debt]
         ids = {debt.id for debt in found}
-        paid = [copy for copy in self.copies.values() if copy.record.user == user and copy.id not in ids]
-        self._forget_copies(paid)
+        self._forget_copies([copy for copy in self.copies.values() if copy.id not in ids and self._is_of(copy, user)])
         for debt in found:
             if debt.run != self.run and debt.id not in self._known:
                 self._adopt(debt, route, user)
+
+    def _is_of(self, copy: Debt, user: str) -> bool:
+        """A run that died before the host's first answer left a copy with no user. Reading its debt copies it anew."""
+        if copy.record.user or copy in self.debts:
+            return copy.record.user == user
+        return user == "root" or not copy.record.order
 
     def _adopt(self, debt: Debt, route: Route, user: str) -> None:
         copy = self.copies.get(debt.id)
