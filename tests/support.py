@@ -91,6 +91,7 @@ class Project:
             "ONWARD_HOME": str(folder / "onward"),
             "ONWARD_LINGER": "0",
             "ANSIBLE_HOME": str(folder / "ansible"),
+            "XDG_CACHE_HOME": str(folder.parent / "cache"),  # Tests share it, to start sooner.
             "ANSIBLE_ASYNC_DIR": str(folder / "async"),
             "PYTHONWARNINGS": "ignore:DSA is deprecated",
         }

@@ -95,6 +95,7 @@ def test_facts_are_the_same_each_time(project):
 
 
 def test_a_compiled_template_does_not_show_its_text(project):
+    del project.environment["XDG_CACHE_HOME"]
     write_play(project, [{"debug": {"msg": "hunter2-{{ 1 + 1 }}"}}])
     for _ in range(2):
         assert "hunter2-2" in project.run().succeeded().out
