@@ -129,10 +129,10 @@ def test_whether_a_service_is_enabled(project, hosts, how):
 
 
 def test_an_unchanged_file_writes_no_debt(project, host):
-    tasks = [{"copy": {"content": "x", "dest": "/etc/thing"}}, {"lineinfile": {"path": "/etc/thing", "line": "x"}}]
+    tasks = [{"copy": {"content": "x\n", "dest": "/etc/thing"}}, {"lineinfile": {"path": "/etc/thing", "line": "x"}}]
     handlers = [{"name": "Note", "debug": {}}]
     play = {"hosts": "web", "gather_facts": False, "become": True, "handlers": handlers}
-    host.write("/etc/thing", "x")
+    host.write("/etc/thing", "x\n")
     host.shell("mkdir /var/lib/sudo")
     before = host.path("/var/lib").stat().st_mtime_ns
     project.play(json.dumps([play | {"tasks": [task | {"notify": "Note"} for task in tasks]}])).succeeded()
