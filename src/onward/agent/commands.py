@@ -5,6 +5,7 @@ Each function returns exit status, output and error output, or None to have the 
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import os
 import re
@@ -17,6 +18,8 @@ Run = Callable[[list[str]], tuple[int, str, str]]
 UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system")
 IS_ENABLED = re.compile(r"\S+/systemctl is-enabled '([\w-]+)(?:\.service)?' -l")
 
+result_is_read = True  # Whether the playbook looks at the running module's result.
+
 
 def answer(module: Any, command: object, run: Run) -> Answer:
     name = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", "").removeprefix("ansible.modules.")
@@ -24,6 +27,17 @@ def answer(module: Any, command: object, run: Run) -> Answer:
         return _is_enabled(command)
     if name == "setup" and isinstance(command, list) and command[1:3] == ["addr", "show"]:
         return _addresses(vars(module), command, run)
+    if name == "pip" and isinstance(command, list) and "install" in command and not result_is_read:
+        return _pip_install(command)
+    return None
+
+
+def _pip_install(command: list[str]) -> Answer:
+    """pip's own output has advice too, and its order differs between releases. So no playbook may rely on this one."""
+    from . import settled_pip
+
+    with contextlib.suppress(Exception):
+        return 0, settled_pip.output_of(command, vars(sys.modules["__main__"])["parse_requirement"]), ""
     return None
 
 

@@ -13,7 +13,7 @@ import tempfile
 import threading
 import traceback
 
-from . import shortcuts
+from . import commands, shortcuts
 from .wire import Header
 
 LOADER = "ansible.module_utils._internal._ansiballz._loader"
@@ -34,6 +34,7 @@ def run(request: Header, parameters: bytes) -> int:
     if request["bundle"] != request["core"]:
         _add_bundle(request["path"], request["overrides_core"])
     tempfile.tempdir = None  # The task's environment may name another one.
+    commands.result_is_read = request["result_is_read"]
     status = 0
     try:
         importlib.import_module(LOADER).run_module(

@@ -29,7 +29,7 @@ type Files = dict[str, bytes]
 
 # These leave no state in the interpreter, so one worker can run them one after another.
 REUSABLE = frozenset(
-    "blockinfile command copy file find getent group lineinfile ping replace setup slurp stat systemd "
+    "blockinfile command copy file find getent group lineinfile ping pip replace setup slurp stat systemd "
     "systemd_service user".split()
 )
 

@@ -118,6 +118,7 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
         "environment": environment,
         "cwd": _folder(action),
         "staging": staging,
+        "result_is_read": _is_result_read(task),
         "expects": copying.expectation_of(action),
     }
     core_name = module.name.removeprefix("ansible.modules.")
@@ -130,6 +131,10 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
         raise copying.Unexpected(answer[0].get("found"))
     action._used_interpreter = f"#!{python}"
     return _result(action, module.profile, *connections.split_output(answer))
+
+
+def _is_result_read(task: Any) -> bool:
+    return bool(task.register or task.changed_when or task.failed_when or task.until or task.loop_control.break_when)
 
 
 def _result(action: Any, profile: str, status: int, stdout: bytes, stderr: bytes) -> Any:
