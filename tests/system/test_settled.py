@@ -5,7 +5,7 @@ import json
 import pytest
 
 from onward.comparison import differences
-from tests.support import ANSIBLE, ONWARD
+from tests.support import ANSIBLE, ONWARD, wait_until
 
 PACKAGES = """
 mkdir -p /var/lib/dpkg/updates /var/lib/dpkg/info /var/lib/apt/lists/partial /var/cache/apt/archives/partial /srv/repo
@@ -155,3 +155,12 @@ def test_network_facts_with_aliases_and_secondary_addresses(project):
     ours, theirs = (project.results(engine=(*inside, *engine), **path) for engine in (ONWARD, ANSIBLE))
     assert differences(ours, theirs) == []
     assert len(ours[0]["result"]["ansible_facts"]["ansible_all_ipv4_addresses"]) == 4
+
+
+def test_an_async_job_outlives_its_agent_and_leaves_no_file(project, host):
+    job = {"shell": "sleep 1; echo $USER $WORD >/srv/said", "environment": {"WORD": "é'"}, "async": 3, "poll": 0}
+    write_play(project, [job])
+    assert project.run().succeeded().recap["a"]["changed"] == 1
+    wait_until(lambda: not host.processes())
+    assert (host.read("/srv/said"), host.logins) == ("root é'\n", 1)
+    assert not list(host.root.glob("**/ansible-tmp-*"))

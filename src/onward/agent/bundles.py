@@ -51,7 +51,7 @@ class Bundles:
 
     def __init__(self, is_service_account: bool) -> None:
         lasting = _lasting_folder(may_create=not is_service_account)
-        self._is_temporary = lasting is None
+        self.is_temporary = lasting is None
         self._folder = lasting or tempfile.mkdtemp(prefix="onward-")
         self._used: set[str] = set()
 
@@ -89,5 +89,5 @@ class Bundles:
                     shutil.rmtree(entry.path)
 
     def close(self) -> None:
-        if self._is_temporary:
+        if self.is_temporary:
             shutil.rmtree(self._folder, ignore_errors=True)

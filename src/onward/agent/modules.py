@@ -8,6 +8,7 @@ import gc
 import importlib
 import os
 import resource
+import runpy
 import sys
 import tempfile
 import threading
@@ -17,6 +18,7 @@ from . import commands, shortcuts
 from .wire import Header
 
 LOADER = "ansible.module_utils._internal._ansiballz._loader"
+ASYNC_LIBRARIES = ["multiprocessing.connection", "syslog"]
 
 
 def preload(names: list[str]) -> None:
@@ -31,15 +33,17 @@ def preload(names: list[str]) -> None:
 def run(request: Header, parameters: bytes) -> int:
     """Run the module to its end, exit handlers included, and return its exit status."""
     _limit_open_files(request["rlimit_nofile"])
-    if request["bundle"] != request["core"]:
-        _add_bundle(request["path"], request["overrides_core"])
     tempfile.tempdir = None  # The task's environment may name another one.
     commands.result_is_read = request["result_is_read"]
     status = 0
     try:
-        importlib.import_module(LOADER).run_module(
-            json_params=parameters, module_fqn=request["module"], modlib_path=request["path"], **request["loader"]
-        )
+        call = {"json_params": parameters, "module_fqn": request["module"], "modlib_path": request["path"]}
+        if "async_seconds" in request:
+            _start_job(request, call | request["loader"])
+        else:
+            if request["bundle"] != request["core"]:
+                _add_bundle(request["path"], request["overrides_core"])
+            importlib.import_module(LOADER).run_module(**call, **request["loader"])
     except SystemExit as stop:
         status = _exit_status(stop.code)
     except BaseException:
@@ -52,6 +56,17 @@ def run(request: Header, parameters: bytes) -> int:
         gc.collect()  # Flushes the files that the module left open.
     atexit._run_exitfuncs()
     return status
+
+
+def _start_job(request: Header, call: dict[str, object]) -> None:
+    """Run Ansible's async wrapper. It starts the module in a new interpreter, and then removes the script's folder."""
+    script = f"{request['folder']}/AnsiballZ_{request['module'].rpartition('.')[2]}.py"
+    with open(script, "w", encoding="ascii") as file:
+        file.write(f"import sys\nsys.path[0] = {request['path']!a}\nimport {LOADER} as loader\n")
+        file.write(f"loader.run_module(**{call!a})\n")
+    job, seconds = f"j{int.from_bytes(os.urandom(5), 'big') % 10**12}", str(request["async_seconds"])
+    sys.argv[1:] = [job, seconds, "false", script, sys.executable, script]
+    runpy.run_module("ansible.modules.async_wrapper", run_name="__main__")
 
 
 def forget_last_run() -> None:

@@ -159,13 +159,15 @@ class Server:
             return {"refused": "bundle"}, b""
         if (expected := request["expects"]) and (found := checksum_at(expected["path"])) != expected["checksum"]:
             return self._untouched(request, {"refused": "unexpected", "found": found})
+        request.update(core=self._core, path=self._bundles.path(request["bundle"]))
+        if "async_seconds" in request:
+            return self._start_async(request, parameters)
         is_builtin = request["bundle"] == self._core
         if is_builtin and (output := settled.result_of(request["module"], parameters, request["environment"])):
             return self._untouched(request, {"rc": 0, "stdout": len(output)}, output)
         if request["staging"]:
             parameters = self._staging.resolve(request["staging"], parameters)
         modules.preload(request["preload"])
-        request.update(core=self._core, path=self._bundles.path(request["bundle"]))
         # A trial in check mode is also cheaper than writing a debt and striking it off.
         wants_trial = is_builtin and (request.get("only_look") or _writes_debts(request))
         if not (trial := wants_trial and settled.as_trial(request["module"], parameters)):
@@ -176,6 +178,12 @@ class Server:
         else:
             self._start_worker(request, trial, after_trial=parameters)
         return None
+
+    def _start_async(self, request: Header, parameters: bytes) -> Frame | None:
+        if self._bundles.is_temporary:  # The job would outlive its code.
+            return self._untouched(request, {"refused": "unsettled"})
+        modules.preload(modules.ASYNC_LIBRARIES)
+        return self._run_for_real(request, parameters)
 
     def _start_next_look(self) -> None:
         """They come by the hundred, and take turns in one worker."""
@@ -188,6 +196,8 @@ class Server:
             return self._untouched(request, {"refused": "unsettled"})
         if "ledger" in request and not self._write_ahead(request):
             return {"refused": "ledger"}, b""
+        if "async_seconds" in request:
+            request["folder"] = self._staging.new_folder()
         self._start_worker(request, parameters)
         return None
 

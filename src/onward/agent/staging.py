@@ -20,14 +20,18 @@ class Staging:
         self._folders: dict[str, str] = {}
         self._errors: dict[str, OSError] = {}
 
+    def new_folder(self) -> str:
+        """Return a folder that the caller must remove."""
+        try:
+            if self._may_create_parent:
+                os.makedirs(self._parent, 0o700, exist_ok=True)
+            return tempfile.mkdtemp(prefix=self._prefix, dir=self._parent)
+        except OSError:
+            return tempfile.mkdtemp(prefix=self._prefix)
+
     def _folder(self, token: str) -> str:
         if token not in self._folders:
-            try:
-                if self._may_create_parent:
-                    os.makedirs(self._parent, 0o700, exist_ok=True)
-                self._folders[token] = tempfile.mkdtemp(prefix=self._prefix, dir=self._parent)
-            except OSError:
-                self._folders[token] = tempfile.mkdtemp(prefix=self._prefix)
+            self._folders[token] = self.new_folder()
         return self._folders[token]
 
     def append(self, token: str, name: str, data: bytes) -> None:

@@ -60,7 +60,7 @@ def _execute_module(
     arguments = task.args if module_args is None else module_args
     if isinstance(connection, ThroughAgent):
         try:
-            is_plain_call = not (wrap_async or task.async_val or tmp) and delete_remote_tmp is None
+            is_plain_call = bool(wrap_async) == bool(task.async_val) and not tmp and delete_remote_tmp is None
             if connection.can_use_agent and is_plain_call:
                 return _in_agent(action, module_name or task.action, arguments, task_vars or {}, ignore_unknown_opts)
         except NoAgent:
@@ -88,6 +88,8 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
     host_variables = variables["ansible_delegated_vars"][task.delegate_to] if task.delegate_to else variables
     if not module or ExtensionManager.create(host_variables).extension_names:
         raise NoAgent
+    if task.async_val and (connection._shell.tmpdir or not _has_builtin_async_wrapper()):
+        raise NoAgent  # The job would have to remove the action's files, or is started in the user's own way.
     python = _interpreter(action, module.interpreter, variables, host_variables)
     display.vvv(f"Using module file {path}")
 
@@ -121,6 +123,9 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
         "result_is_read": _is_result_read(task),
         "expects": copying.expectation_of(action),
     }
+    if task.async_val:
+        environment["ANSIBLE_ASYNC_DIR"] = str(action.get_shell_option("async_dir", default="~/.ansible_async"))
+        request |= {"async_seconds": task.async_val, "reusable": False}
     core_name = module.name.removeprefix("ansible.modules.")
     effects = (core_name not in READ_ONLY, core_name not in LEAVE_ACCOUNTS_ALONE)
     call = ModuleCall(request, parameters.encode(), module.bundle, connection.staged, *effects)
@@ -129,8 +134,15 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
     connections.release(connection.staged)
     if request["expects"] and answer[0].get("refused"):
         raise copying.Unexpected(answer[0].get("found"))
+    if task.async_val and answer[0].get("refused"):
+        raise NoAgent
     action._used_interpreter = f"#!{python}"
     return _result(action, module.profile, *connections.split_output(answer))
+
+
+def _has_builtin_async_wrapper() -> bool:
+    path: str = module_loader.find_plugin_with_context("ansible.legacy.async_wrapper").plugin_resolved_path
+    return path.startswith(plugins.CORE_FOLDER)
 
 
 def _is_result_read(task: Any) -> bool:
@@ -145,6 +157,8 @@ def _result(action: Any, profile: str, status: int, stdout: bytes, stderr: bytes
     if result.suppress_tmpdir_delete:
         action._cleanup_remote_tmp = False
     result.remove_internal_keys()
+    if action._task.async_val:
+        result.changed = True
     if action._discovered_interpreter_key:
         result.set_fact(action._discovered_interpreter_key, action._discovered_interpreter)
     return result.as_result_dict(for_round_trip=True)
