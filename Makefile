@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: demo test test-system test-browser lint bench
+.PHONY: demo test test-system test-browser lint reference bench
 
 .venv/ready: pyproject.toml
 	scripts/environment
@@ -9,7 +9,7 @@ demo: .venv/ready
 	PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo
 
 test: .venv/ready
-	$(BIN)/pytest -n auto --ignore=tests/system --ignore=tests/browser
+	$(BIN)/pytest -n auto --ignore=tests/system
 
 test-system: .venv/ready
 	scripts/test-system
@@ -21,6 +21,9 @@ lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+reference: .venv/ready
+	page=$$($(BIN)/python scripts/reference.py) && printf '%s\n' "$$page" >docs/reference.md
 
 # ROWS picks what to time, for example ROWS='breadth scale'.
 bench: .venv/ready

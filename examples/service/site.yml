@@ -1,9 +1,9 @@
-# A service whose "restart" loads its configuration. Everything happens under `root`, a scratch folder.
+# A service whose "restart" loads its configuration. To make web2 fail: touch site/web2-outage
 - name: Configure the service
   hosts: web
   gather_facts: false
   vars:
-    home: "{{ root }}/{{ inventory_hostname }}"
+    home: "{{ site }}/{{ inventory_hostname }}"
   tasks:
     - name: Create its folder
       ansible.builtin.file:
@@ -22,7 +22,7 @@
       ansible.builtin.shell: echo "for {{ workers }} workers" >>"{{ home }}/migrations"
 
     - name: Check the licence server
-      ansible.builtin.command: test ! -e "{{ root }}/{{ inventory_hostname }}-outage"
+      ansible.builtin.command: test ! -e "{{ site }}/{{ inventory_hostname }}-outage"
       changed_when: false
 
   handlers:

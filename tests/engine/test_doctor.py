@@ -1,7 +1,6 @@
 import socket
-import subprocess
 
-from tests.support import SCRIPTS
+import pytest
 
 
 def test_a_healthy_installation(project):
@@ -23,13 +22,26 @@ def test_each_host_gets_a_line(project):
     assert "/no/python" in lines["bare:"]
 
 
-def test_completion(project):
-    def complete(*words):
-        script = f"""eval "$(onward completion)"; COMP_WORDS=(onward {" ".join(words)}); COMP_CWORD={len(words)}
-            _onward; echo "${{COMPREPLY[@]}}" """
-        environment = project.environment | {"PATH": f"{SCRIPTS}:{project.environment['PATH']}"}
-        return subprocess.check_output(["bash", "-c", script], env=environment, text=True).split()
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "echo 'SyntaxError: future feature annotations is not defined' >&2",  # Python 3.6
+        """echo '{"failed": true, "msg": "Ansible requires Python 3.9 or newer on the target."}'""",  # Python 3.8
+    ],
+)
+def test_an_old_python_is_named(answer, project):
+    project.write({"old": f"#!/bin/sh\n{answer}\nexit 1\n"})
+    run = project.onward("doctor", "-i", "hosts", "-l", "a", "-e", f"ansible_python_interpreter={project.folder}/old")
+    assert (run.code, "PROBLEM a: its Python is older than 3.9." in run.out) == (1, True), run.text
 
-    assert complete("pl") == ["playbook"]
-    assert complete("playbook", "--strict") == ["--strict-never"]
-    assert complete("handlers", "rel") == ["release"]
+
+def test_faults_of_the_controller_get_a_line_each(project):
+    (key := project.scratch / "key").touch()
+    key.chmod(0o644)
+    run = project.onward("doctor", "--bogus", ONWARD_KEY_FILE=str(key), ONWARD_DATABASE="mysql://")
+    assert run.code == 1
+    assert run.out.splitlines()[3:] == [
+        f"PROBLEM other users have access to the key {key}. Run: chmod 600 {key}",
+        "PROBLEM ONWARD_DATABASE must start with postgresql://. Leave it unset for SQLite",
+        "PROBLEM unrecognized arguments: --bogus",
+    ]

@@ -2,6 +2,12 @@
   hosts: builder
   gather_facts: false
   tasks:
+    - name: Create its folder
+      ansible.builtin.file:
+        path: "{{ site }}/builder"
+        state: directory
+        mode: "0755"
+
     - name: Write the package
       ansible.builtin.copy:
         content: "shop {{ version }}\n"

@@ -4,7 +4,7 @@ import importlib
 import sys
 
 COMMANDS = {
-    "playbook": "Run playbooks, with the arguments of ansible-playbook",
+    "playbook": "Run playbooks, as ansible-playbook does",
     "resume": "Continue a failed, canceled or killed playbook job at the task where each host stopped",
     "handlers": "List, release or drop the handlers that hosts are still owed",
     "tags": "Show what each tag of a playbook reaches, and its hazards",
@@ -42,13 +42,24 @@ def dispatch(arguments: list[str]) -> int:
 
             print(f"onward {version('onward')} (ansible-core {version('ansible-core')})")
             return 0
-        case ["-h" | "--help"]:
+        case ["help", name, *rest] if name in COMMANDS:
+            return dispatch([name, *rest, "--help"])
+        case ["-h" | "--help" | "help"]:
             print(usage())
             return 0
         case [name, *_]:
-            print(f"onward: there is no command {name!r}\n", file=sys.stderr)
+            print(f"onward: there is no command {name!r}. {_hint(name)}", file=sys.stderr)
+            return 2
     print(usage(), file=sys.stderr)
     return 2
+
+
+def _hint(word: str) -> str:
+    from difflib import get_close_matches
+
+    is_for_playbook = word.startswith("-") or word.endswith((".yml", ".yaml"))
+    nearest = ["playbook"] if is_for_playbook else get_close_matches(word, COMMANDS, 1)
+    return f"Did you mean `onward {nearest[0]}`?" if nearest else "`onward --help` lists them."
 
 
 def main() -> None:

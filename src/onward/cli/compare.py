@@ -1,4 +1,4 @@
-"""`onward compare`: one playbook in check mode under Onward and under `ansible-playbook`."""
+"""Run a playbook in check mode under Onward and under ansible-playbook, and show what differs."""
 
 import argparse
 import json
@@ -36,7 +36,8 @@ def main(arguments: list[str]) -> int:
         print(f"ERROR: {error}", file=sys.stderr)
         return NOT_COMPARED
     if not any(leg.entries for leg in legs):
-        print(f"{legs[0].errors}Neither engine ran a task, so there is nothing to compare.", file=sys.stderr)
+        verdict = "Neither engine ran a task, so there is nothing to compare."
+        print(f"{legs[0].complaint}\n{verdict}".strip(), file=sys.stderr)
         return NOT_COMPARED
     return _report(*legs)
 

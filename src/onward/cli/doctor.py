@@ -1,20 +1,23 @@
-"""`onward doctor`: checks the installation and, given an inventory, SSH access and each host's Python."""
+"""Check the installation and, given an inventory, SSH access and each host's Python."""
 
 import argparse
+import itertools
 import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-from onward.cli.shared import recorded
-from onward.home import onward_home
+from onward import key
+from onward.cli.shared import command, recorded
+from onward.home import database_url, onward_home
+from onward.workflow.problems import Refused
 
 type Finding = tuple[bool, str]
 
-OLDEST_PYTHON = [3, 9]
 PLAY = {
     "hosts": "all",
     "gather_facts": False,
@@ -22,6 +25,9 @@ PLAY = {
     "vars": {"onward_durable_handlers": False},
     "tasks": [{"ansible.builtin.setup": {"gather_subset": ["!all", "!min", "python"]}}],
 }
+THIS_MACHINE = ["-i", "localhost,", "-c", "local", "-e", json.dumps({"ansible_python_interpreter": sys.executable})]
+TOO_OLD = "its Python is older than 3.9. Install a newer one, and name it in ansible_python_interpreter"
+MARGIN = 8
 
 
 def main(arguments: list[str]) -> int:
@@ -31,10 +37,14 @@ def main(arguments: list[str]) -> int:
         description=f"{__doc__} It takes the arguments of ansible-playbook, and changes nothing.",
     )
     rest = parser.parse_known_args(arguments)[1]
+    return command.execute(lambda _: _report(itertools.chain(_installation(), _hosts(rest))), argparse.Namespace())
+
+
+def _report(findings: Iterator[Finding]) -> int:
     is_well = True
-    for is_good, text in (*_installation(), *_hosts(rest)):
+    for is_good, text in findings:
         is_well = is_well and is_good
-        print(f"{'ok' if is_good else 'PROBLEM':<8}{text}")
+        print(f"{'ok' if is_good else 'PROBLEM':<{MARGIN}}{text}".replace("\n", "\n" + " " * MARGIN), flush=True)
     return 0 if is_well else 1
 
 
@@ -48,23 +58,50 @@ def _installation() -> Iterator[Finding]:
         yield True, f"ONWARD_HOME is {home}"
     except OSError as error:
         yield False, f"ONWARD_HOME cannot be written: {error}"
+    try:
+        if (path := key.key_file()).exists():
+            key.read_key(path)
+            yield True, f"the key is {path}"
+    except (OSError, Refused) as error:
+        yield False, str(error)
+    if database_url():
+        yield _database()
+
+
+def _database() -> Finding:
+    import psycopg
+
+    from onward.jobs import postgresql
+
+    try:
+        postgresql.connect().close()
+    except Refused as refusal:
+        return False, str(refusal)
+    except psycopg.Error as error:
+        return False, f"the database of ONWARD_DATABASE does not answer: {error}"
+    return True, "the database of ONWARD_DATABASE answers"
 
 
 def _hosts(arguments: list[str]) -> Iterator[Finding]:
     with tempfile.TemporaryDirectory(prefix="onward-doctor-") as folder:
         (playbook := Path(folder, "doctor.yml")).write_text(json.dumps([PLAY]))
-        hosts = arguments or ["-i", "localhost,", "-c", "local", "-e", f"ansible_python_interpreter={sys.executable}"]
+        check = [*recorded.ONWARD, "--check", *(arguments or THIS_MACHINE), str(playbook)]
         try:
-            run = recorded.run([*recorded.ONWARD, "--check", *hosts, str(playbook)], only_looks=True)
+            run = recorded.run(check, only_looks=True)
         except Exception as error:  # ansible-core's own, about the configuration.
             yield False, str(error)
             return
     if not run.entries:
-        yield False, run.errors.strip() or "the inventory has no hosts"
+        yield False, run.complaint or "the inventory has no hosts"
     for entry in sorted(run.entries, key=lambda entry: entry["host"]):
-        host, result = entry["host"], entry["result"]
-        if python := result.get("ansible_facts", {}).get("ansible_python"):
-            number = ".".join(map(str, python["version_info"][:3]))
-            yield python["version_info"][:2] >= OLDEST_PYTHON, f"{host}: Python {number} at {python['executable']}"
-        else:
-            yield False, f"{host}: {str(result.get('msg')).strip()} {result.get('module_stderr', '')[-300:]}".strip()
+        is_good, text = _verdict(entry["result"])
+        yield is_good, f"{entry['host']}: {text}"
+
+
+def _verdict(result: Mapping[str, Any]) -> Finding:
+    if python := result.get("ansible_facts", {}).get("ansible_python"):
+        return True, f"Python {'.'.join(map(str, python['version_info'][:3]))} at {python['executable']}"
+    message, output = str(result.get("msg")), f"{result.get('module_stderr', '')}{result.get('module_stdout', '')}"
+    if "Ansible requires Python" in message or "SyntaxError" in output:  # Before 3.7 it cannot even parse the check.
+        return False, TOO_OLD
+    return False, f"{message.removeprefix('Task failed: ').strip()}\n{output[-300:]}".strip()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -23,6 +24,12 @@ class Recorded:
     exit_code: int
     seconds: float
     errors: str
+
+    @property
+    def complaint(self) -> str:
+        """Its errors, without the usage and help that surround one about an argument."""
+        about_arguments = re.search(r"^[\w -]+: error: (.*)", self.errors, re.MULTILINE)
+        return about_arguments[1] if about_arguments else self.errors.strip()
 
 
 def run(command: list[str], only_looks: bool) -> Recorded:
