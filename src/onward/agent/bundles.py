@@ -5,21 +5,15 @@ from __future__ import annotations
 import contextlib
 import io
 import os
-import pwd
 import shutil
 import stat
 import tempfile
 import time
 
+from .machine import own_home
+from .scratch import Scratch
+
 UNUSED_SECONDS = 30 * 86400
-
-
-def own_home() -> str:
-    """Return the home folder of the account itself; $HOME may still be that of the user who ran sudo."""
-    try:
-        return pwd.getpwuid(os.geteuid()).pw_dir
-    except KeyError:
-        return os.path.expanduser("~")
 
 
 def _is_ours_alone(path: str) -> bool:
@@ -44,19 +38,27 @@ def _lasting_folder(may_create: bool) -> str | None:
 
 
 class Bundles:
-    """Bundles live in `~/.cache/onward`, or for this agent's life in a temporary folder if that is not safe.
+    """Bundles live in `~/.cache/onward`, or for this agent's life in a temporary folder if that is unsafe or full.
 
     A service account's home is often a web root or the target of a clone, so `~/.cache` is not created there.
     """
 
     def __init__(self, is_service_account: bool) -> None:
-        lasting = _lasting_folder(may_create=not is_service_account)
-        self.is_temporary = lasting is None
-        self._folder = lasting or tempfile.mkdtemp(prefix="onward-")
+        self._spare: Scratch | None = None
+        self._in_spare: set[str] = set()
+        self._folder = _lasting_folder(may_create=not is_service_account) or self._spare_folder()
         self._used: set[str] = set()
 
+    @property
+    def is_temporary(self) -> bool:
+        return self._spare is not None
+
+    def _spare_folder(self) -> str:
+        self._spare = self._spare or Scratch(tempfile.gettempdir())
+        return self._spare.path
+
     def path(self, digest: str) -> str:
-        return os.path.join(self._folder, digest)
+        return os.path.join(self._spare_folder() if digest in self._in_spare else self._folder, digest)
 
     def has(self, digest: str) -> bool:
         if not os.path.isdir(self.path(digest)):
@@ -68,12 +70,19 @@ class Bundles:
         return True
 
     def install(self, digest: str, archive: bytes) -> None:
+        try:
+            self._unpack(digest, archive)
+        except OSError:
+            self._in_spare.add(digest)
+            self._unpack(digest, archive)
+
+    def _unpack(self, digest: str, archive: bytes) -> None:
         """Unpack beside the final place and rename, so that no agent ever sees half a bundle."""
         import zipfile
 
-        os.makedirs(self._folder, 0o700, exist_ok=True)
+        os.makedirs(folder := os.path.dirname(self.path(digest)), 0o700, exist_ok=True)
         self._prune()
-        unpacked = tempfile.mkdtemp(dir=self._folder)
+        unpacked = tempfile.mkdtemp(dir=folder)
         try:
             zipfile.ZipFile(io.BytesIO(archive)).extractall(unpacked)
             os.rename(unpacked, self.path(digest))
@@ -89,5 +98,5 @@ class Bundles:
                     shutil.rmtree(entry.path)
 
     def close(self) -> None:
-        if self.is_temporary:
-            shutil.rmtree(self._folder, ignore_errors=True)
+        if self._spare:
+            self._spare.remove()

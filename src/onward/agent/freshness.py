@@ -7,7 +7,7 @@ import pwd
 import site
 import sys
 
-from .bundles import own_home
+from .machine import own_home
 
 ACCOUNT_FILES = ("/etc/passwd", "/etc/group")
 SESSION_FILES = (

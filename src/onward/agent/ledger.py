@@ -11,11 +11,10 @@ import contextlib
 import fcntl
 import json
 import os
-import pwd
 import re
 from typing import Any
 
-from .bundles import own_home
+from .machine import boot_id, machine_id, own_home, own_name
 
 ROOT_FOLDER = "/var/lib/onward"
 NAME = re.compile(r"\w+(\.\w+){4}", re.ASCII)
@@ -192,32 +191,13 @@ def _sync_folder(folder: str) -> None:
         os.close(fd)
 
 
-def _first_line(path: str) -> str:
-    try:
-        with open(path) as file:
-            return file.readline().strip()
-    except OSError:
-        return ""
-
-
-def boot_id() -> str:
-    return _first_line("/proc/sys/kernel/random/boot_id")
-
-
-def _own_name() -> str:
-    try:
-        return pwd.getpwuid(os.geteuid()).pw_name if os.geteuid() else "root"
-    except KeyError:
-        return str(os.geteuid())
-
-
 def serve(ledger: Ledger, request: Record) -> Record:
     """Answer the ledger part of a controller's request."""
-    stamp = {"machine": _first_line("/etc/machine-id"), "boot": boot_id()}
+    stamp = {"machine": machine_id(), "boot": boot_id()}
     for kind, _, *rest in request["operations"]:
         if kind == "create":
             rest[0].update(stamp)
-    answer: Record = {"user": _own_name(), **stamp, "failures": ledger.apply(request["operations"])}
+    answer: Record = {"user": own_name(), **stamp, "failures": ledger.apply(request["operations"])}
     if request["read"]:
         answer["entries"] = ledger.read()
         answer["root_names"] = names_in(ROOT_FOLDER) if os.geteuid() else []

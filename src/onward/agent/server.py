@@ -52,6 +52,7 @@ class Server:
         self._idle: list[Worker] = []
         self._looks: deque[Frame] = deque()
         self._ended: list[int] = []
+        self._is_receiving = False  # More than pings has come since the last heartbeat.
         self._operations: dict[str, Operation] = {
             "ping": lambda request, body: ({}, b""),
             "bundle": self._install_bundle,
@@ -81,6 +82,7 @@ class Server:
                         request["came"] = time.monotonic()
                         self._handle(request, body, self._operations[request["op"]])
                     heard = time.monotonic()
+                    self._is_receiving |= len(data) > 256
                 else:
                     return
             if time.monotonic() - beaten >= wire.HEARTBEAT_SECONDS:
@@ -137,7 +139,8 @@ class Server:
 
     def _beat(self) -> None:
         self._reap(os.WNOHANG)
-        if self._busy:
+        if self._busy or self._is_receiving:  # An upload over a slow link is no silence.
+            self._is_receiving = False
             self._send({})
         for busy in list(self._busy.values()):
             # A worker that crashed gives no end of file while a process that it forked holds its socket.
@@ -146,6 +149,8 @@ class Server:
 
     def _install_bundle(self, request: Header, body: bytes) -> Frame:
         self._bundles.install(request["digest"], body)
+        if (core := self._bundles.path(self._core)) not in sys.path:  # A full disk has moved it.
+            sys.path.insert(0, core)
         sys.path_importer_cache.clear()
         return {}, b""
 

@@ -8,8 +8,12 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import tempfile
+from typing import Callable, TypeVar
+
+from .scratch import Scratch, sweep
+
+Folder = TypeVar("Folder")
 
 
 class Staging:
@@ -17,22 +21,27 @@ class Staging:
         self._parent, self._prefix = os.path.split(os.path.expanduser(os.path.expandvars(prefix)))
         # Under `become`, creating a shared remote_tmp would lock the login user out of it.
         self._may_create_parent = may_create_parent
-        self._folders: dict[str, str] = {}
+        self._folders: dict[str, Scratch] = {}
         self._errors: dict[str, OSError] = {}
+        for parent in (self._parent, os.environ.get("TMPDIR") or "/tmp"):
+            sweep(parent)
 
     def new_folder(self) -> str:
-        """Return a folder that the caller must remove."""
+        """Return a folder that may outlive the agent, and that the caller must remove."""
+        return self._make(lambda parent, prefix: tempfile.mkdtemp(prefix=prefix, dir=parent))
+
+    def _make(self, make: Callable[[str, str], Folder]) -> Folder:
         try:
             if self._may_create_parent:
                 os.makedirs(self._parent, 0o700, exist_ok=True)
-            return tempfile.mkdtemp(prefix=self._prefix, dir=self._parent)
+            return make(self._parent, self._prefix)
         except OSError:
-            return tempfile.mkdtemp(prefix=self._prefix)
+            return make(tempfile.gettempdir(), self._prefix)
 
     def _folder(self, token: str) -> str:
         if token not in self._folders:
-            self._folders[token] = self.new_folder()
-        return self._folders[token]
+            self._folders[token] = self._make(Scratch)
+        return self._folders[token].path
 
     def append(self, token: str, name: str, data: bytes) -> None:
         """Add to a staged file. Nobody waits for an answer, so a failure is kept for `resolve`."""
@@ -52,7 +61,7 @@ class Staging:
     def remove(self, token: str) -> None:
         self._errors.pop(token, None)
         if token in self._folders:
-            shutil.rmtree(self._folders.pop(token), ignore_errors=True)
+            self._folders.pop(token).remove()
 
     def close(self) -> None:
         for token in list(self._folders):

@@ -44,11 +44,11 @@ class Worker:
         self._outputs = (_unnamed_file(), _unnamed_file())
         self.fd, theirs = (end.detach() for end in socket.socketpair())
         gc.freeze()  # The worker's collector then leaves the shared pages alone.
-        self.pid = os.fork()
+        agent, self.pid = os.getpid(), os.fork()
         if self.pid == 0:
             for fd in (self.fd, *close_in_child):
                 os.close(fd)
-            _serve(theirs, self._outputs, own_session)
+            _serve(theirs, self._outputs, own_session, agent)
         os.close(theirs)
 
     @property
@@ -132,7 +132,7 @@ def _threads_have_ended() -> bool:
     return threading.active_count() == 1
 
 
-def _die_with_agent() -> None:
+def _die_with_agent(agent: int) -> None:
     pid = os.getpid()
 
     def terminate(*_: object) -> None:
@@ -149,15 +149,17 @@ def _die_with_agent() -> None:
         import ctypes
 
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+    if os.getppid() != agent:  # It died before the kernel was told, and may have left a request.
+        os._exit(128 + signal.SIGTERM)
 
 
-def _serve(fd: int, outputs: tuple[int, int], own_session: bool) -> NoReturn:
+def _serve(fd: int, outputs: tuple[int, int], own_session: bool, agent: int) -> NoReturn:
     status = 1
     try:
         os.dup2(outputs[0], 1)
         os.dup2(outputs[1], 2)
         atexit._clear()
-        _die_with_agent()
+        _die_with_agent(agent)
         pid, agent_group = os.getpid(), os.getpgrp()
         if own_session:
             os.setsid()

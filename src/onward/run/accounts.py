@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from onward import fibers
-from onward.agent.ledger import boot_id
+from onward.agent.machine import boot_id
 from onward.journal import rules
 from onward.journal.account import Account
 from onward.journal.debt import Debt

@@ -3,16 +3,15 @@
 import functools
 import importlib
 import os
-import shutil
 import sys
 import sysconfig
-import tempfile
 import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ansible.release import __version__
 
+from onward.agent import scratch
 from onward.upstream import parsed
 
 SUPPORTED = ("2.21.", "2.22.")
@@ -95,7 +94,8 @@ def run_command_line(arguments: Sequence[str], executor: Callable[..., Any], opt
     # A run may be one of many forks of one process, so it has a folder of its own for temporary files.
     shared = C.DEFAULT_LOCAL_TMP
     os.makedirs(parent := os.path.dirname(shared), 0o700, exist_ok=True)
-    C.DEFAULT_LOCAL_TMP = tempfile.mkdtemp(prefix=f"ansible-local-{os.getpid()}", dir=parent)
+    scratch.sweep(parent)
+    C.DEFAULT_LOCAL_TMP = (own := scratch.Scratch(parent, "ansible-local-")).path
     try:
         CommandLine.cli_executor(sys.argv)
     except SystemExit as stop:
@@ -104,6 +104,6 @@ def run_command_line(arguments: Sequence[str], executor: Callable[..., Any], opt
             return 1
         return int(stop.code or 0)
     finally:
-        shutil.rmtree(C.DEFAULT_LOCAL_TMP, ignore_errors=True)
+        own.remove()
         C.DEFAULT_LOCAL_TMP = shared
     return 0
