@@ -12,6 +12,7 @@ import sys
 from onward.linger import caller
 
 STARTED, COLD, ENDED = b"started", b"cold", b"ended"
+ANSWER_SECONDS, LOAD_SECONDS = 5, 60  # A keeper that takes longer is frozen. A new one has to load first.
 UNEXPECTED = 250  # ansible-playbook's exit code for a fault of its own.
 
 
@@ -26,7 +27,10 @@ def run(arguments: list[str], keeper_code: str) -> int | None:
     for is_new in (False, True):
         connection = _socket.socket(_socket.AF_UNIX)
         try:
+            connection.settimeout(LOAD_SECONDS if is_new else ANSWER_SECONDS)
             _start_keeper(path, connection, keeper_code) if is_new else connection.connect(path)
+            connection.recv(1)  # Until its fork has spoken, it gets neither the streams nor a request.
+            connection.settimeout(None)
             return _run_in(connection, arguments)
         except (OSError, _NoKeeper):
             continue

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from onward import process
-from onward.linger.client import COLD, ENDED, STARTED, UNEXPECTED
+from onward.linger.client import ANSWER_SECONDS, COLD, ENDED, STARTED, UNEXPECTED
 from onward.transport.parking import Lot
 
 type Play = Callable[[list[str], Lot], int]
@@ -21,6 +21,7 @@ def run(connection: socket.socket, folder: str, play: Play, lot: Lot, keeper: so
     try:
         from onward.upstream import warming
 
+        connection.sendall(b".")
         streams = socket.recv_fds(connection, 1, 3)[1]
         with connection.makefile("rb") as file:
             arguments, environment, is_foreground, has_terminal = marshal.load(file)
@@ -37,6 +38,7 @@ def run(connection: socket.socket, folder: str, play: Play, lot: Lot, keeper: so
         else:
             reply = b"%s %d" % (ENDED, _exit_code(lambda: play(arguments, lot)))
         with contextlib.suppress(OSError):
+            keeper.settimeout(ANSWER_SECONDS)
             lot.send(keeper)
         os.closerange(0, 3)  # Whoever reads the output need not wait for this process to free its memory.
         connection.sendall(reply + b"\n")

@@ -22,6 +22,7 @@ from onward.transport.stream import Stream
 KEPT_OUTPUT = 64 * 1024
 START_SECONDS = 60  # For Python to start on a busy host, once it is known to be running.
 EXIT_SECONDS = 5
+TRUSTED_SECONDS = 1.0  # A link that was quiet for longer is probed before it gets work.
 
 
 def _take_terminal() -> None:
@@ -39,6 +40,7 @@ class Link:
         self._process: subprocess.Popen[bytes] | None = None  # None if an earlier run started it.
         self._command, self._program = Command([]), b""
         self._timeout = timeout
+        self._loss = ""  # Why the link ended.
         self._stdout, self._stderr = bytearray(), bytearray()
         self._ready: fibers.Future[None] = fibers.Future()
         self._ended: fibers.Future[None] = fibers.Future()
@@ -110,7 +112,15 @@ class Link:
     def alive(self) -> bool:
         return not self._stream.closed
 
-    def await_hello(self, limit: float | None) -> None:
+    def is_responsive(self) -> bool:
+        """Find out, while it is still safe to reconnect, whether the host rebooted or the session has ended."""
+        self._stream.poll()  # After Ctrl-Z, the last answer may be fresh and the agent long gone.
+        if self.alive and time.monotonic() - self.heard > TRUSTED_SECONDS:
+            with contextlib.suppress(LinkLost, RequestFailed):
+                self.call({"op": "ping"})
+        return self.alive
+
+    def await_hello(self, limit: float) -> None:
         """Wait for the agent's first frame, answering prompts on the way."""
         self._pending[None] = hello = fibers.Future[Frame]()
         clock.agents["started"] += 1
@@ -137,7 +147,7 @@ class Link:
 
     def call(self, header: Header, body: bytes = b"", limit: float | None = None) -> Frame:
         if not self.alive:
-            raise LinkLost(self._last_words("the connection was closed"))
+            raise LinkLost(self._loss)
         if len(body) > wire.MAX_BODY:
             raise RequestFailed(f"the request of {len(body)} bytes is over the limit of {wire.MAX_BODY}")
         if is_alone := not self._pending:
@@ -191,7 +201,8 @@ class Link:
     def _tick(self) -> None:
         """A host that lost power closes nothing. A busy agent sends heartbeats, so silence means that it is gone."""
         limit = 3 * self._timeout + 5 * wire.HEARTBEAT_SECONDS
-        if self._pending and time.monotonic() - self.heard > limit and not self._stream.poll():
+        is_waiting = self._pending or self._stream.is_backed_up
+        if is_waiting and time.monotonic() - self.heard > limit and not self._stream.poll():
             self._lose(f"no answer for {limit:.0f} seconds")
         elif self.alive:
             self.send({"op": "ping"})
@@ -242,10 +253,10 @@ class Link:
         self._stream.close()
         self._cancel_timer()
         self._ended.set(None)
-        message = self._last_words(reason)
-        self._ready.fail(LinkLost(message))
+        self._loss = self._loss or self._last_words(reason)
+        self._ready.fail(LinkLost(self._loss))
         for future in self._pending.values():
-            future.fail(LinkLost(message))
+            future.fail(LinkLost(self._loss))
         self._pending.clear()
 
     def _last_words(self, reason: str) -> str:

@@ -15,10 +15,9 @@ from onward.agent.wire import Frame, Header
 from onward.transport import bootstrap
 from onward.transport.link import Link
 from onward.transport.parking import MAX_AGE_SECONDS, Lot, Parked
-from onward.transport.route import LOCAL, Bundle, LinkLost, NotStarted, RequestFailed, Route
+from onward.transport.retries import Retries
+from onward.transport.route import LOCAL, Bundle, NotStarted, RequestFailed, Route, start_seconds
 
-SSH_FAILED = 255
-TRUSTED_SECONDS = 1.0  # A link that was quiet for longer is probed before it gets work.
 WANTS_TERMINAL = re.compile(rb"must have a tty|terminal is required|no tty present|from a terminal|must be a tty")
 
 
@@ -51,6 +50,7 @@ class Pool:
         self._agents: dict[Route, _Agent] = {}
         self._closing: dict[fibers.Fiber[int | None], str] = {}
         self._need_terminal: set[Route] = set()
+        self._logins = 0  # Under way.
         # An agent takes two descriptors, and each running task may take a few more.
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         self._capacity = max(forks, (descriptors - 64 - 6 * forks) // 2 - len(lot))
@@ -136,7 +136,7 @@ class Pool:
                 self._close_if_unused(agent)
 
     def _acquire(self, route: Route) -> _Agent:
-        while (agent := self._agents.get(route)) and agent.link and not _answers(agent.link):
+        while (agent := self._agents.get(route)) and agent.link and not agent.link.is_responsive():
             self._forget(agent)
         if agent is None:
             self._make_room()
@@ -167,23 +167,24 @@ class Pool:
     def _connect(self, route: Route) -> Link:
         settings = {"core": self._core().digest, "run": self._run, "become": route.becomes}
         program = bootstrap.program(settings | {"keeps_ledger": route.machine != LOCAL})
-        failures = 0
+        retries = Retries(route.retries)
         while True:
-            terminal = route in self._need_terminal
+            terminal, was_crowded = route in self._need_terminal, self._logins > 0
+            self._logins += 1
             try:
                 with route.open(bootstrap.python_arguments(len(program)), terminal) as command:
                     link = Link.start(command, program, route.timeout)
-                    # ssh applies the time-out to connecting; only a become method can wait for ever.
-                    link.await_hello(2 * route.timeout + 2 if route.becomes else None)
+                    link.await_hello(start_seconds(route))
                     return link
             except NotStarted as error:
                 if not terminal and WANTS_TERMINAL.search(error.stdout + error.stderr):
                     self._need_terminal.add(route)
-                elif error.status == SSH_FAILED and failures < route.retries:
-                    fibers.sleep(min(2**failures - 1, 30))
-                    failures += 1
-                else:
+                    continue
+                if (pause := retries.pause_after(error, was_crowded or self._logins > 1)) is None:
                     raise
+            finally:
+                self._logins -= 1
+            fibers.sleep(pause)
 
     def _retire(self, is_chosen: Callable[[_Agent], bool]) -> None:
         for agent in [agent for agent in self._agents.values() if is_chosen(agent)]:
@@ -205,14 +206,6 @@ class Pool:
             if fiber.done or machine in (None, place):
                 fiber.wait()
                 self._closing.pop(fiber, None)
-
-
-def _answers(link: Link) -> bool:
-    """Find out, while it is still safe to reconnect, whether the host rebooted or sshd dropped the session."""
-    if link.alive and time.monotonic() - link.heard > TRUSTED_SECONDS:
-        with contextlib.suppress(LinkLost):
-            link.call({"op": "ping"})
-    return link.alive
 
 
 def _install(link: Link, bundle: Bundle) -> None:

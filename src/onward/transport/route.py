@@ -52,6 +52,14 @@ class Route(Protocol):
         """Return the command that starts the host's Python. Leaving the context frees a password's pipe."""
 
 
+def start_seconds(route: Route) -> int:
+    """Return how long a login may take. ssh's own time-out ends with the handshake, and skips a shared connection.
+
+    Without a become prompt to wait for, the default is sshd's `LoginGraceTime`, which leaves time for a second factor.
+    """
+    return 2 * route.timeout + 2 if route.becomes else 10 * route.timeout + 20
+
+
 class Bundle(Protocol):
     """Module code that hosts cache by its digest."""
 

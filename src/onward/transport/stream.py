@@ -46,9 +46,13 @@ class Stream:
             if self._unsent:
                 fibers.watch(self._fd, fibers.WRITE, self._on_writable)
 
-    def drain(self, backlog: int = BACKLOG) -> None:
-        """Wait until at most so many bytes are queued."""
-        while len(self._unsent) > backlog:
+    @property
+    def is_backed_up(self) -> bool:
+        return bool(self._unsent)
+
+    def drain(self) -> None:
+        """Wait while much is queued."""
+        while len(self._unsent) > BACKLOG:
             self._drained.wait()
 
     def _flush(self) -> None:

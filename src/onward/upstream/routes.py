@@ -17,7 +17,7 @@ from ansible.plugins.loader import become_loader, connection_loader, get_shell_p
 from ansible.utils.display import Display
 
 from onward.transport import ssh_files
-from onward.transport.route import LOCAL, NO_FORWARDING, Command, NotStarted
+from onward.transport.route import LOCAL, NO_FORWARDING, Command, NotStarted, start_seconds
 
 type Options = dict[str, Any]
 
@@ -135,8 +135,9 @@ class PluginRoute:
         """Raise Ansible's error for a start that failed. After any other, its own plugin may still succeed."""
         if error.status is None:
             output = (error.stdout + error.stderr).decode(errors="replace")
+            awaited = "privilege escalation prompt" if self.becomes else "the login"
             raise AnsibleConnectionFailure(
-                f"Timeout ({2 * self.timeout + 2}s) waiting for privilege escalation prompt: {output}"
+                f"Timeout ({start_seconds(self)}s) waiting for {awaited}: {output}"
             ) from None
         if self.plugin != "ssh":
             return

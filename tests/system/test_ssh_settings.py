@@ -1,0 +1,66 @@
+"""Settings of sshd and sudo that matter to a long session, or to many at once."""
+
+import json
+import random
+
+import pytest
+
+from tests.system.hosts import PASSWORD
+
+HEAD = "- hosts: all\n  gather_facts: false\n  tasks:\n"
+
+
+def configure_sshd(host, keyword, value):
+    host.write(
+        "/etc/ssh/sshd_config", host.read("/etc/ssh/sshd_config").replace(f"{keyword} 200", f"{keyword} {value}")
+    )
+    host.reboot()
+
+
+def test_logins_that_max_startups_turns_away_are_tried_again(project, hosts):
+    configure_sshd(host := hosts.add(), "MaxStartups", 2)
+    for number in range(7):
+        hosts.alias(f"h{number}", host, ansible_ssh_extra_args=f"-o SetEnv=NAME={number}")
+    project.play(f"{HEAD}    - ping:", "-f", "8", ANSIBLE_SSH_ARGS="-o ControlPath=none").succeeded()
+    assert "MaxStartups" in host.read("/var/log/sshd")
+
+
+def test_max_sessions_does_not_limit_the_agents_of_a_host(project, host):
+    configure_sshd(host, "MaxSessions", 1)
+    tasks = ["ping: ", "{ping: , become: true}", "{ping: , become: true, become_user: app}", "raw: id", "ping: "]
+    project.play(HEAD + "".join(f"    - {task}\n" for task in tasks)).succeeded()
+
+
+@pytest.mark.parametrize("defaults", ["use_pty,requiretty", "use_pty,log_input,log_output", "requiretty,log_input"])
+@pytest.mark.parametrize("variables", [{}, {"ansible_user": "careful", "ansible_become_password": PASSWORD}])
+def test_every_byte_passes_through_sudos_terminal_and_log(project, host, defaults, variables):
+    host.write("/etc/sudoers.d/more", f"Defaults {defaults}\n")
+    (project.folder / "bytes").write_bytes(content := random.Random(1).randbytes(300_000))
+    tasks = "    - copy: {src: bytes, dest: /srv/bytes}\n    - {slurp: {src: /srv/bytes}, register: back}\n"
+    tasks += "    - debug: {msg: '{{ back.content | length }}'}\n"
+    run = project.play(HEAD + tasks, "-b", "-vvv", "-e", json.dumps(variables)).succeeded()
+    assert host.path("/srv/bytes").read_bytes() == content
+    assert ('"msg": 400000' in run.out, "No agent can run" in run.text) == (True, False)
+    assert host.processes() == []
+
+
+def test_retries_do_not_repeat_a_wrong_password(project, hosts):
+    login = {"ansible_password": "wrong", "ansible_ssh_password_mechanism": "sshpass"}
+    host = hosts.add(ansible_ssh_extra_args="-o PubkeyAuthentication=no", **login)
+    assert project.play(f"{HEAD}    - ping:", ANSIBLE_SSH_RETRIES="2").code == 4
+    assert host.read("/var/log/sshd").count("Failed password") == 1
+
+
+@pytest.mark.parametrize(
+    ("complaint", "retries", "code"),
+    [
+        ("ssh: connect to host 127.0.0.1 port 22: Connection refused", "0", 4),
+        ("ssh: connect to host 127.0.0.1 port 22: Connection refused", "1", 0),
+        ("mux_client_hello_exchange: write packet: Broken pipe", "0", 0),  # ControlPersist ran out at that moment.
+    ],
+)
+def test_a_connection_that_fails_once(project, host, complaint, retries, code):
+    once = f"mkdir {project.scratch}/failed 2>/dev/null && {{ echo '{complaint}' >&2; exit 255; }}"
+    project.write({"ssh": f'#!/bin/sh\n{once}\nexec ssh "$@"'})
+    run = project.play(f"{HEAD}    - ping:", ANSIBLE_SSH_EXECUTABLE="./ssh", ANSIBLE_SSH_RETRIES=retries)
+    assert run.code == code, run.text
