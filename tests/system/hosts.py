@@ -162,6 +162,10 @@ class Host:
             return [each for each in pythons if each.ppid() not in pids]
         return self.agents()
 
+    def temporary_files(self):
+        folders = ("tmp/*", "var/tmp/*", "root/.ansible/tmp/*", "home/*/.ansible/tmp/*", "var/lib/onward")
+        return [path for pattern in folders for path in self.root.glob(pattern)]
+
     def debts(self, user="root"):
         """Return the files in a user's ledger."""
         folder = self.path("/var/lib/onward" if user == "root" else f"/home/{user}/.local/state/onward/owed")

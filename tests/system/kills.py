@@ -1,10 +1,17 @@
-"""Rounds of a run that is killed and a run that follows it, for the tests and for the long form in bench/."""
+"""Rounds of a run that is harmed and a run that follows it, for the tests and for the long form in bench/."""
 
+import contextlib
+import fcntl
+import json
 import sys
+import time
 import uuid
 from collections import Counter
 from pathlib import Path
 
+import psutil
+
+from onward.agent.server import SILENCE_SECONDS
 from tests.support import finish, wait_until
 
 SERVICES = ("one", "two")
@@ -20,62 +27,149 @@ PLAYBOOK = """
   handlers:
     - {name: load one, shell: "cat {{ files }}.one >>{{ files }}.one.loaded"}
     - {name: load two, shell: "cat {{ files }}.two >>{{ files }}.two.loaded"}
-  post_tasks:
-    - file: {path: "{{ files }}.done-{{ version }}", state: touch}
 """
+KILLS = ("controller", "agent", "link")
+OTHER_HARMS = ("keeper", "reboot", "frozen controller", "frozen keeper", "frozen agent", "frozen link")
+MUST_BE_ZERO = ("missed", "lost", "twice_in_a_run", "left_owed")
 
 
 class Range:
-    """One machine under many names. Each name has its own files, link and agent."""
+    """One machine under many names. Each name has its own files, link and agent.
 
-    def __init__(self, project, hosts, size):
-        self._project, self._plans = project, project.scratch
-        self._host = hosts.add("machine")
+    The run that follows a harmed one leaves its agents to the next round, which halves the cost of a round.
+    """
+
+    def __init__(self, project, hosts, linger, size=19):
+        self.project, self.host, self._linger = project, hosts.add("machine"), linger
         self._prefix = f"python-{uuid.uuid4().hex[:8]}"  # So that the relay finds no other test's agents.
         self.names = [f"h{number}" for number in range(size)]
         for name in self.names:
-            self._host.path(f"/srv/{self._prefix}{name}").symlink_to("/usr/bin/python3")
-            hosts.alias(name, self._host, ansible_python_interpreter=f"/srv/{self._prefix}{name}")
+            self.host.path(f"/srv/{self._prefix}{name}").symlink_to("/usr/bin/python3")
+            hosts.alias(name, self.host, ansible_python_interpreter=f"/srv/{self._prefix}{name}")
         relay = Path(__file__).with_name("relay.py").read_text()
         project.write({"site.yml": PLAYBOOK, "relay": f"#!{sys.executable} -IS\n{relay}"})
-        project.environment |= {"ANSIBLE_SSH_EXECUTABLE": str(project.folder / "relay"), "RELAY": str(self._plans)}
-        seen = self._file(self.names[0], "seen")
-        for version in ("cold", "warm"):
-            seen.write_text("")
-            finish(self._start(self.names[:1], version)).succeeded()
-            self.points = int(wait_until(seen.read_text))  # The messages of a whole session.
+        project.environment |= {"ANSIBLE_SSH_EXECUTABLE": str(project.folder / "relay"), "RELAY": str(project.scratch)}
 
-    def _file(self, name, suffix):
-        return self._plans / f"{self._prefix}{name}.{suffix}"
+    def points(self):
+        """Run unharmed, and return the points of a session."""
+        (seen := self._file(self.names[0], "seen")).write_text("")
+        finish(self._start(self.names[:1], uuid.uuid4().hex)).succeeded()
+        return sorted(seen.read_text().splitlines())
 
-    def _start(self, names, version, **environment):
-        return self._project.start("-l", ",".join(names), "-f", "50", "-e", f"version={version}", **environment)
+    def withhold_answers_to_writes_until(self, point):
+        self._file(self.names[0], "withhold").write_text(point)
 
-    def round(self, victim, stops, keeps_ledger=True):
-        """Kill at each (message, delay), run again, and count the kills and the lost and repeated handlers."""
+    def round(self, harm, stops):
+        """Harm one name at each (point, delay), run again, and count what became of the handlers.
+
+        An agent or a link is killed by itself. Any other harm is done once, when every name is held at its point.
+        """
         version, names = uuid.uuid4().hex, self.names[: len(stops)]
-        waits = victim == "controller" and len(names) > 1  # It dies once, when every host is at its point.
-        for name, (point, delay) in zip(names, stops, strict=True):
-            self._file(name, "reached").unlink(missing_ok=True)
-            self._file(name, "plan").write_text(f"{'waiting-controller' if waits else victim} {point} {delay}")
-        self._project.write({"group_vars/all.yml": f"onward_durable_handlers: {keeps_ledger}"})
+        is_held = harm not in ("agent", "link")
+        for name, stop in zip(names, stops, strict=True):
+            self._file(name, "plan").write_text(json.dumps(["hold" if is_held else harm, *stop]))
         process = self._start(names, version)
-        if waits:
-            wait_until(lambda: all(self._has_stopped(name, version) for name in names), seconds=120)
-            process.kill()
-        assert "Traceback" not in (killed := finish(process)).text, killed.text
-        wait_until(lambda: not self._host.processes())
-        finish(self._start(names, version)).succeeded()
-        loads = [self._host.read(f"/srv/{name}.{each}.loaded").count(version) for name in names for each in SERVICES]
-        reached = sum(self._file(name, "reached").exists() for name in names)
-        return Counter(
-            kills=1 if waits else reached,
-            points=reached,
+        with contextlib.ExitStack() as thawing:
+            if is_held:
+                wait_until(lambda: not self._files("plan") or process.poll() is not None, seconds=120)
+                self._harm(harm, process, thawing)
+                self._remove("reached")
+            self.harmed = finish(process)
+            assert "Traceback" not in self.harmed.text, self.harmed.text
+            if harm != "frozen keeper":
+                thawing.close()
+            wait_until(self._is_unlocked)
+            counts = Counter(points=len(names), missed=self._remove("plan"))
+            self._remove("reached")
+            before = self._loads(names, version)
+            finish(self._start(names, version)).succeeded()
+        if harm == "reboot" and (held := len(self.host.debts())):  # Their handlers may have caused it.
+            counts["held"] = held
+            self.project.onward("handlers", "release", "--all").succeeded()
+            finish(self._start(names, version)).succeeded()
+        loads = self._loads(names, version)
+        counts.update(
             handlers=len(loads),
             lost=loads.count(0),
             repeated=sum(count > 1 for count in loads),
-            left_owed=len(self._host.debts()),
+            twice_in_a_run=sum(max(first, both - first) > 1 for first, both in zip(before, loads, strict=True)),
+            left_owed=len(self.host.debts()),
         )
+        return counts
 
-    def _has_stopped(self, name, version):
-        return self._file(name, "reached").exists() or self._host.path(f"/srv/{name}.done-{version}").exists()
+    def _harm(self, harm, process, thawing):
+        def freeze(processes):
+            for each in processes:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    each.suspend()
+                    thawing.callback(_thaw, each)
+
+        match harm:
+            case "controller":
+                process.kill()
+                process.wait()
+            case "keeper":
+                self._keeper().kill()
+            case "reboot":
+                self.host.reboot()
+            case "frozen controller":
+                freeze(self._keeper().children())
+                self._remove("reached")
+                time.sleep(SILENCE_SECONDS + 5)  # Its agents give up on it.
+                thawing.close()
+            case "frozen keeper":
+                freeze([self._keeper()])
+            case "frozen agent":
+                freeze(self.host.agents())
+            case "frozen link":
+                freeze(self.host.sessions())
+
+    def leftovers(self):
+        """Run every name once more, end the keeper, and return the files and debts that stay behind."""
+        finish(self._start(self.names, uuid.uuid4().hex)).succeeded()
+        for process in self._linger.processes():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        wait_until(lambda: not self.host.processes())
+        at_home = [*Path(self.project.environment["ANSIBLE_HOME"]).glob("tmp/*")]
+        at_home += Path(self.project.environment["ONWARD_HOME"]).glob("ledger*/*")
+        # A module that is stopped between making its own folder and arranging to remove it leaves that empty.
+        on_host = [path for path in self.host.temporary_files() if "moduletmp" not in path.name or any(path.iterdir())]
+        return on_host + at_home
+
+    def _keeper(self):
+        """Return the keeper that has forked a run."""
+        own = self._linger.processes()
+        return next(parent for each in own if (parent := each.parent()) in own)
+
+    def _file(self, name, suffix):
+        return self.project.scratch / f"{self._prefix}{name}.{suffix}"
+
+    def _files(self, suffix):
+        return list(self.project.scratch.glob(f"*.{suffix}"))
+
+    def _remove(self, suffix):
+        for path in (paths := self._files(suffix)):
+            path.unlink(missing_ok=True)
+        return len(paths)
+
+    def _start(self, names, version):
+        return self.project.start("-l", ",".join(names), "-f", "50", "-e", f"version={version}")
+
+    def _loads(self, names, version):
+        return [self.host.read(f"/srv/{name}.{each}.loaded").count(version) for name in names for each in SERVICES]
+
+    def _is_unlocked(self):
+        """An agent keeps its run's debts from other runs until it has stopped its modules."""
+        try:
+            for path in self.host.path("/var/lib/onward").glob("*.lock"):
+                with contextlib.suppress(FileNotFoundError), path.open() as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+
+def _thaw(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process.resume()

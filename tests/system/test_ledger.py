@@ -7,7 +7,7 @@ import pytest
 
 from tests.ledger.support import BREAK, BROKEN, CONFIGURE, play, task
 from tests.support import finish, wait_until
-from tests.system.kills import Range
+from tests.system.kills import KILLS, MUST_BE_ZERO, Range
 
 ROOT_PLAY = play(CONFIGURE, BREAK, become="true")
 PAID = [("restart", "a")]
@@ -27,17 +27,39 @@ def owed(project, *arguments, **environment):
     return json.loads(project.onward("handlers", "list", "--json", *arguments, **environment).succeeded().out)
 
 
-@pytest.mark.parametrize("victim", ["controller", "agent", "link"])
-def test_a_kill_after_any_message_loses_no_handler(project, hosts, victim):
-    shooting, seeded = Range(project, hosts, 40), random.Random(victim)
-    counts = shooting.round(victim, [(point + 1, seeded.uniform(0, 0.005)) for point in range(shooting.points)])
-    assert counts["points"] >= shooting.points // 2 >= 6
-    assert (counts["lost"], counts["left_owed"], owed(project)) == (0, 0, [])
+# Each task's intent and its result, each handler's start and each striking off. The first `copy` finds another
+# checksum than it expects, and is sent again with its file.
+REQUESTS = {"module create": 3, "ledger amend": 2, "module amend": 2, "ledger remove": 2}
+POINTS = [
+    f"{kind} {n + 1} {end}" for kind, count in REQUESTS.items() for n in range(count) for end in ("sent", "answered")
+]
+POINTS.append("stage 1 sent")
 
 
-def test_the_same_kills_do_lose_handlers_without_the_ledger(project, hosts):
-    shooting = Range(project, hosts, 40)
-    assert shooting.round("link", [(point, 0) for point in range(4, shooting.points, 2)], keeps_ledger=False)["lost"]
+@pytest.mark.parametrize("victim", KILLS)
+def test_a_kill_at_any_point_loses_no_handler(project, hosts, linger, victim):
+    shooting, seeded = Range(project, hosts, linger, len(POINTS)), random.Random(victim)
+    assert shooting.points() == sorted(POINTS)
+    counts = shooting.round(victim, [(point, seeded.uniform(0, 0.005)) for point in POINTS])
+    assert {key: counts[key] for key in MUST_BE_ZERO} == dict.fromkeys(MUST_BE_ZERO, 0)
+    assert (owed(project), shooting.leftovers()) == ([], [])
+
+
+@pytest.mark.parametrize("victim", ["controller", "link"])
+def test_such_a_kill_does_lose_handlers_without_the_ledger(project, hosts, linger, victim):
+    project.write({"group_vars/all.yml": "onward_durable_handlers: false"})
+    counts = Range(project, hosts, linger, 1).round(victim, [("module 3 sent", 0)])
+    assert (counts["missed"], counts["lost"] > 0) == (0, True)
+
+
+def test_the_ledger_adds_no_round_trip_to_a_task(project, hosts, linger):
+    shooting = Range(project, hosts, linger, 1)
+    with_ledger = [point for point in shooting.points() if not point.startswith("ledger")]
+    # Nothing waits for the other writes: the handlers start while the answers to these are kept back.
+    shooting.withhold_answers_to_writes_until("module amend 2 sent")
+    assert shooting.points() == sorted(POINTS)
+    project.write({"group_vars/all.yml": "onward_durable_handlers: false"})
+    assert len(with_ledger) == len(shooting.points())
 
 
 @pytest.mark.parametrize(

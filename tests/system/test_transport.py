@@ -20,11 +20,6 @@ SLOW_ON_A = f"""{HEAD}
 """
 
 
-def temporary_files(host):
-    folders = ("tmp/*", "var/tmp/*", "root/.ansible/tmp/*", "home/*/.ansible/tmp/*", "var/lib/onward")
-    return [path for pattern in folders for path in host.root.glob(pattern)]
-
-
 def test_a_changed_host_key_is_refused_as_in_ansible(project, hosts):
     changed, _ = hosts.add(), hosts.add()
     changed.shell("rm /etc/ssh/host_key*; ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/host_key")
@@ -83,7 +78,7 @@ def test_a_run_leaves_no_process_and_no_temporary_file(project, host):
     run = project.play(playbook, "--force-handlers")
     assert run.recap["a"] == run.recap["a"] | {"ok": 9, "ignored": 2, "failed": 1}, run.text
     assert host.read("/srv/apps") == "x" * 3_000_000
-    assert (host.processes(), temporary_files(host)) == ([], [])
+    assert (host.processes(), host.temporary_files()) == ([], [])
 
 
 @pytest.mark.parametrize("needs_terminal", [False, True], ids=["", "requiretty"])
@@ -96,7 +91,7 @@ def test_no_module_outlives_a_killed_controller(project, host, needs_terminal):
     process.send_signal(signal.SIGKILL)
     finish(process)
     wait_until(lambda: not host.processes())
-    assert temporary_files(host) == []
+    assert host.temporary_files() == []
 
 
 @pytest.mark.parametrize("variables", [{}, {"ansible_user": "careful", "ansible_become_password": PASSWORD}])
