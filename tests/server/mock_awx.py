@@ -13,10 +13,13 @@ class MockAwx:
             "job_templates/": [{"id": 7, "name": "Far"}, {"id": 8, "name": "Twin"}, {"id": 9, "name": "Twin"}],
             "workflow_job_templates/": [],
             "inventories/": [{"id": 3, "name": "shops"}],
-            "credentials/": [{"id": 11, "name": "portal", "credential_type": 1}],
+            "credentials/": [
+                {"id": 11, "name": "portal", "credential_type": 1, "inputs": {"username": "deploy"}},
+                {"id": 12, "name": "staging", "credential_type": 3, "inputs": {"vault_id": "staging"}},
+            ],
         }
         defaults = {"limit": "web", "job_type": "run", "inventory": {"id": 3}, "verbosity": 0}
-        defaults["credentials"] = [{"id": 1, "credential_type": 1}, {"id": 2, "credential_type": 3}]
+        defaults["credentials"] = [{"id": 1, "credential_type": 1}, {"id": 2, "credential_type": 3, "vault_id": "all"}]
         self.prompts = {"defaults": defaults, "ask_credential_on_launch": True, "survey_enabled": True}
         self.job = {"id": 50, "status": "successful", "event_processing_finished": True, "artifacts": {"quote": 5}}
         self.counters = [1]
@@ -48,7 +51,9 @@ class MockAwx:
                 return 202, b""
             case "jobs/50/job_events/":
                 later = sorted(each for each in self.counters if each > int(request.query["counter__gt"]))
-                return self._page(request, [{"counter": each, "stdout": f"event {each}"} for each in later], 2)
+                kept = None if request.query.get("no_truncate") else 1024
+                events = [{"counter": each, "stdout": f"event {each} {'.' * 1024} whole"[:kept]} for each in later]
+                return self._page(request, events, 2)
         return self._page(request, [each for each in self.lists[route] if each["name"] == request.query["name"]], 1)
 
     def _page(self, request, items, size):

@@ -58,15 +58,15 @@ def test_a_node_on_a_second_server_returns_its_artifacts(server, new_server):
 def test_late_and_reordered_events_are_printed_once_and_in_order(server, far):
     finished, far.job, far.counters = far.job, far.job | RUNNING, [1, 2, 3, 5, 6]
     far.replies = {"jobs/50/": [(502, {}), None], "credentials/": [(503, {})]}
-    job = launch(server, far, credentials=["portal"], inventory="shops", limit="web")
+    job = launch(server, far, credentials=["portal", "staging"], inventory="shops", limit="web")
     eventually(lambda: "event 3" in server.admin.output(job))
     assert "event 5" not in server.admin.output(job)
     far.job, far.counters = finished | {"event_processing_finished": False}, [*far.counters, 4, 8]
     eventually(lambda: "event 6" in server.admin.output(job))
     far.job = finished
     status, output = outcome(server, job)
-    assert (status, re.findall(r"event (\d)", output)) == ("successful", list("1234568"))
-    assert far.launches == [{"credentials": [11, 2], "extra_vars": {"shop": "mill"}}]
+    assert (status, re.findall(r"event (\d) \.+ whole", output)) == ("successful", list("1234568"))
+    assert far.launches == [{"credentials": [11, 12, 2], "extra_vars": {"shop": "mill"}}]
     assert ('does not get "step"' in output, 'ignored "late"' in output) == (True, True)
     assert server.scratch.saw("after") == {"quote": 5}
 

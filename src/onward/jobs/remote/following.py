@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -132,11 +133,15 @@ class _Follower:
                     await self._say(f"Cannot cancel the remote job, so it runs to its end: {refusal}.")
             self._cancel_sent = True
 
+    def _events(self, path: str, after: int) -> AsyncGenerator[Json]:
+        """Unless told not to, AWX cuts each event's output to 1,024 characters."""
+        return self._client.each(f"{path}job_events/", order_by="counter", counter__gt=after, no_truncate=1)
+
     async def _read_events(self, path: str, is_final: bool) -> None:
         """Events can be stored out of order, so only the last read may step over a gap."""
         assert self._remote
         counter, lines = self._remote.counter, []
-        async with aclosing(self._client.each(f"{path}job_events/", order_by="counter", counter__gt=counter)) as events:
+        async with aclosing(self._events(path, counter)) as events:
             async for event in events:
                 if event["counter"] > counter + 1 and not is_final:
                     break
@@ -154,8 +159,7 @@ class _Follower:
             if detail["id"] not in self._remote.children_read and (is_final or _has_all_events(detail)):
                 text = f"REMOTE JOB [{detail.get('name')}] ({detail['status']})\n"
                 if kind == "job":
-                    events = self._client.each(f"{_path(kind, detail['id'])}job_events/", order_by="counter")
-                    text += "".join([_lines(event) async for event in events])
+                    text += "".join([_lines(event) async for event in self._events(_path(kind, detail["id"]), 0)])
                 read = (*self._remote.children_read, int(detail["id"]))
                 await self._advance(replace(self._remote, children_read=read), text)
             artifacts.append(detail.get("artifacts"))

@@ -81,9 +81,14 @@ def _plain(name: str, value: Any) -> Any:
 
 
 def with_default_credentials(own: list[Json], defaults: list[Json]) -> list[int]:
-    """AWX refuses a list that leaves out one of the template's credentials without replacing its type."""
-    replaced = {each.get("credential_type") for each in own}
-    return [each["id"] for each in (*own, *(each for each in defaults if each.get("credential_type") not in replaced))]
+    """AWX refuses a list that leaves out one of the template's credentials without one to take its place."""
+    replaced = set(map(_place, own))
+    return [each["id"] for each in (*own, *(each for each in defaults if _place(each) not in replaced))]
+
+
+def _place(credential: Json) -> tuple[object, object]:
+    """A job has one credential of a type, and of vault credentials one for each vault id."""
+    return credential.get("credential_type"), (credential.get("inputs") or credential).get("vault_id") or None
 
 
 def _as_data(name: str, given: Variables) -> Any:
