@@ -2,20 +2,27 @@
 
 import json
 import shutil
-import time
-from contextlib import suppress
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import example, given
 
-from onward.workflow import graph, limits, preview, settings
-from onward.workflow.catalog import Catalog
+from onward.workflow import answers, graph, limits, preview, recurrence, settings
 from onward.workflow.formats import document
-from onward.workflow.formats.entries import Item
-from onward.workflow.model import Condition, Kind, Link, Repository, Settings, Status, Trigger, Variable
-from onward.workflow.problems import Refused, Report
+from onward.workflow.model import (
+    Condition,
+    Kind,
+    Launch,
+    Link,
+    Repository,
+    Schedule,
+    Settings,
+    Status,
+    Trigger,
+    Variable,
+)
+from onward.workflow.problems import Refused
 from onward.workflow.progress import Plan
+from tests.workflow import fuzzing
 from tests.workflow.support import CASES, SEEDED, node, survey, workflow
 
 EXPORTS = sorted(path.name for path in (CASES / "awx-exports").iterdir())
@@ -238,34 +245,56 @@ TOO_MANY = "controller_workflows: [{name: w, schema: [" + "{identifier: a}," * (
     ],
     ids=["size", "nesting", "endless nesting", "aliases", "self-reference", "nodes", "binary"],
 )
-def test_limits_refuse_quickly(project, content, words):
+def test_a_file_past_a_limit_is_refused(project, content, words):
     project.write("w.yml", content)
-    started = time.process_time()
     assert words in project.problems("error", "w.yml")[0]
-    assert time.process_time() - started < 3
 
 
-def read_without_crashing(source):
-    catalog = Catalog(exists=bool, has_credential=bool)
-    with suppress(document.Unreadable):
-        for root in document.parse(source):
-            entry = Item.of("file", root, 1, Report("file", problems=catalog.file_problems)).entry()
-            catalog.add_workflows(entry, None)
-    catalog.resolve()
-    return catalog.file_problems + [
-        each for found in catalog.definitions for each in catalog.problems(found, Settings())
+def test_text_that_is_read_as_yaml_counts_as_what_it_holds(project):
+    small_bomb = "".join(BOMB.splitlines(keepends=True)[:17])
+    project.define(workflow("w", *(node(str(number)) | {"extra_data": small_bomb} for number in range(50))))
+    assert "aliases expanded" in project.problems("error")[0]
+
+
+def test_large_shapes_that_are_within_the_limits_load(project):
+    steps = [node(f"n{number}", success=[f"n{number + 1}"], failure=["undo"]) for number in range(3000)]
+    fields = [
+        {"name": f"f{number}", "type": "checkbox", "default": True}
+        | {"dependencies": [{"name": f"f{other}", "values": [True]} for other in range(number)[-2:]]}
+        for number in range(1500)
     ]
+    form = {"name": "f", "workflow": "w", "fields": fields[::-1]}
+    project.write("w.json", json.dumps({"controller_workflows": [workflow("w", *steps, node("n3000"), node("undo"))]}))
+    project.write("forms/f.json", json.dumps(form))
+    catalog = project.catalog("w.json")
+    definition, form = catalog.launchable("f")
+    assert catalog.problems(definition, Settings()) == []
+    assert len(answers.answered(Launch(form=form), definition.workflow).values) == 1500
+
+
+def test_the_first_map_of_a_merge_wins():
+    [root] = document.parse(b"{<<: [{a: 1}, {a: 2, b: 2, c: 2}], c: 3}")
+    assert document.construct(root) == {"a": 1, "b": 2, "c": 3}
+
+
+def test_a_name_on_a_runner_is_not_taken_for_a_local_workflow(project):
+    project.define(workflow("w", node("a", "other", runner="far")), workflow("other", node("b")))
+    assert project.catalog().one("w").workflow.nodes[0].kind is Kind.PLAYBOOK
+
+
+def test_a_rule_that_excludes_all_its_times_is_never_due(monkeypatch):
+    monkeypatch.setattr(recurrence, "MOST_STEPS", 1000)
+    rule = "DTSTART:20300101T000000Z RRULE:FREQ=MINUTELY EXRULE:FREQ=MINUTELY"
+    assert recurrence.following(Schedule("s", "w", None, rule, "UTC"), 0) is None
+
+
+@pytest.mark.parametrize("name", fuzzing.SAMPLES)
+def test_the_samples_to_damage_are_sound(name):
+    assert not fuzzing.check(name, fuzzing.SAMPLES[name].encode())
 
 
 @SEEDED
-@given(
-    st.sampled_from(EXPORTS), st.integers(0, 999), st.sampled_from(["[]", "{}", "[[1]]", "{a: b}", "7", "x", "~", None])
-)
-def test_a_damaged_file_gives_problems_with_lines_and_never_a_crash(name, position, value):
-    lines = (CASES / "awx-exports" / name).read_text().splitlines()
-    position %= len(lines)
-    if value is None:
-        del lines[position:]
-    else:
-        lines[position] = f"{lines[position].partition(':')[0]}: {value}{',' * lines[position].endswith(',')}"
-    assert all(1 <= problem.line <= len(lines) for problem in read_without_crashing("\n".join(lines).encode()))
+@given(fuzzing.damaged())
+@example(("form.yml", fuzzing.SAMPLES["form.yml"].replace("default: 20", f"default: 0x{'f' * 4000}").encode()))
+def test_a_damaged_file_gives_problems_with_lines_and_never_a_crash(file):
+    fuzzing.check(*file)

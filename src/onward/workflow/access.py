@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from onward.workflow import settings, targets, variables
+from onward.workflow import answers, settings, targets, variables
 from onward.workflow.formats.document import Unreadable
 from onward.workflow.model import Access, Form, Launch, Library, Workflow
 from onward.workflow.problems import InvalidField
@@ -51,7 +51,7 @@ def may_answer(actor: Actor, access: Access, launcher: str, *, approving: bool) 
 
 def overreach(launch: Launch, workflow: Workflow, form: Form | None, library: Library) -> Iterator[InvalidField]:
     """Yield each variable and setting of a launch that the workflow does not ask for."""
-    questions = (*(form.fields if form else ()), *workflow.survey)
+    questions = answers.to_ask(form.fields if form else (), workflow.survey)
     declared = {question.name for question in questions}
     unpacked = {each.extra_vars_key for _, each in targets.walk(workflow, launch.settings, library)}
     targets_of = {question.name: question.path or (question.name,) for question in questions}

@@ -4,6 +4,7 @@ import copy
 import json
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -66,23 +67,32 @@ def _with_defaults(questions: Sequence[Question], given: Variables) -> Variables
     return defaults(questions) | given | {name: replace(given[name], hidden=True) for name in passwords & given.keys()}
 
 
-def is_shown(question: Question, questions: Sequence[Question], given: Variables, below: Sequence[str] = ()) -> bool:
-    """Tell whether the field's dependencies hold. A field that is itself hidden holds no value."""
+def shown(questions: Sequence[Question], given: Variables) -> list[Question]:
+    """Return the fields whose dependencies hold. A field that is itself hidden holds no value."""
+    dependents = defaultdict(list)
+    for question in questions:
+        for name, _ in question.dependencies:
+            dependents[name].append(question)
+    revealed: dict[str, Question] = {}
+    waiting = list(questions)
+    while waiting:
+        question = waiting.pop()
+        combine = any if question.any_dependency and question.dependencies else all
+        tests = (name in revealed and _holds(revealed[name], given, wanted) for name, wanted in question.dependencies)
+        if question.name not in revealed and combine(tests):
+            revealed[question.name] = question
+            waiting += dependents[question.name]
+    return [question for question in questions if question.name in revealed]
 
-    def holds(name: str, wanted: Sequence[Any]) -> bool:
-        other = next(each for each in questions if each.name == name)
-        if name in below or not is_shown(other, questions, given, (*below, question.name)):
-            return False
-        try:
-            value = _answer(other, given.get(name))
-        except Invalid:
-            return False
-        if other.type == "checkbox":
-            return any(variables.truth(each) is bool(value) for each in wanted)
-        return any(_same(held, each) for held in (value if isinstance(value, list) else [value]) for each in wanted)
 
-    combine = any if question.any_dependency and question.dependencies else all
-    return combine(holds(name, wanted) for name, wanted in question.dependencies)
+def _holds(question: Question, given: Variables, wanted: Sequence[Any]) -> bool:
+    try:
+        value = _answer(question, given.get(question.name))
+    except Invalid:
+        return False
+    if question.type == "checkbox":
+        return any(variables.truth(each) is bool(value) for each in wanted)
+    return any(_same(held, each) for held in (value if isinstance(value, list) else [value]) for each in wanted)
 
 
 def from_text(question: Question, text: str) -> Any:
@@ -119,8 +129,7 @@ def _checked(questions: Sequence[Question], given: Variables) -> tuple[Variables
     names = {question.name for question in questions}
     answers = {name: value for name, value in given.items() if name not in names}
     failures: list[str] = []
-    shown = [question for question in questions if is_shown(question, questions, given)]
-    for question in shown:
+    for question in (asked := shown(questions, given)):
         sent = given.get(question.name)
         try:
             if (answer := _answer(question, sent)) is not None:
@@ -128,7 +137,7 @@ def _checked(questions: Sequence[Question], given: Variables) -> tuple[Variables
                 answers[question.name] = Variable(answer, hidden=hidden)
         except Invalid as reason:
             failures.append(InvalidField(question.name, str(reason)))
-    for question in shown:
+    for question in asked:
         if question.same_as and _value(answers, question.name) != _value(answers, question.same_as):
             failures.append(InvalidField(question.name, f'must be the same as "{question.same_as}"'))
     return answers, failures

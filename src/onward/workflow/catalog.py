@@ -205,7 +205,7 @@ class Catalog:
     def _resolved(self, node: Node, definition: Definition) -> Node:
         if node.target is None:
             return node
-        node = replace(node, kind=node.kind or self._kind_of(node.target))
+        node = replace(node, kind=node.kind or (Kind.PLAYBOOK if node.settings.runner else self._kind_of(node.target)))
         report, line = definition.report.on_node(node.identifier), definition.node_lines[node.identifier]
         if node.kind is Kind.WORKFLOW and len(matches := self.matching(node.target or "")) > 1:
             report.error(line, _not_one(node.target or "", matches))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
-from itertools import combinations, islice
+from itertools import chain, combinations, islice, pairwise
 from operator import and_, or_
 
 from onward.workflow.formats.workflows import Definition
@@ -13,6 +13,8 @@ from onward.workflow.model import Link, Node, Trigger
 from onward.workflow.problems import Report
 
 MOST_CYCLES_REPORTED = 20
+MOST_PARENTS_PAIRED = 64
+"""Past these, a parent is compared only with its neighbours. A shared rollback can have thousands."""
 
 
 def incoming(nodes: Sequence[Node]) -> dict[str, list[tuple[str, Link]]]:
@@ -96,7 +98,7 @@ def _doubts(nodes: Sequence[Node]) -> Iterator[tuple[str, str]]:
             yield node.identifier, "the node can never start: the links that it needs cannot fire in one run"
             continue
         needs[node.identifier] = need
-        pairs = () if node.converge else combinations(ways, 2)
+        pairs = () if node.converge else chain(pairwise(ways), combinations(ways[:MOST_PARENTS_PAIRED], 2))
         if any(one != other and can_be_met(way | other_way) for (one, way), (other, other_way) in pairs):
             yield (
                 node.identifier,

@@ -11,6 +11,8 @@ EXPANDED_BYTES = 4 * FILE_BYTES
 FOLDER_DEPTH = 6
 NODES = 10_000
 IDENTIFIER_LENGTH = 512
+NUMBER_CHARACTERS = 3000
+"""Even in hexadecimal, that is within the 4,300 digits that Python writes as text."""
 RETRIES = 100
 ARTIFACT_BYTES = 8 * MEBIBYTE
 """One playbook job's artifacts, as JSON."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -10,6 +11,7 @@ from dateutil import rrule
 
 from onward.workflow.model import Schedule
 
+MOST_STEPS = 500_000
 _START = re.compile(r"DTSTART(?:;TZID=([^:]+))?:(\d{8}T\d{6})(Z?)")
 _PART = re.compile(
     r"(FREQ|INTERVAL|COUNT|UNTIL|WKST|BY(SECOND|MINUTE|HOUR|DAY|MONTHDAY|YEARDAY|WEEKNO|MONTH|SETPOS))=.+"
@@ -36,7 +38,7 @@ def following(schedule: Schedule, moment: float) -> float | None:
     times = (each.timestamp() for each in _times(schedule, datetime.fromtimestamp(moment, UTC)))
     try:
         return next((each for each in times if each > moment), None)
-    except (ValueError, OverflowError):  # Its parts never coincide.
+    except (ValueError, OverflowError):  # Its parts never coincide, or all its times are excluded.
         return None
 
 
@@ -69,8 +71,16 @@ def _recurrence(text: str, zone: ZoneInfo, moment: datetime) -> rrule.rruleset:
         kind, _, rule = line.partition(":")
         if kind not in ("RRULE", "EXRULE"):
             raise ValueError(f"only RRULE and EXRULE may follow DTSTART, not {kind}")
-        (times.rrule if kind == "RRULE" else times.exrule)(_rule(rule, start, moment))
+        (times.rrule if kind == "RRULE" else times.exrule)(_bounded(_rule(rule, start, moment)))
     return times
+
+
+def _bounded(rule: rrule.rrule) -> Any:
+    """An EXRULE can take away every time, and the search for the next would never end."""
+    for steps, each in enumerate(rule):
+        if steps > MOST_STEPS:
+            raise OverflowError
+        yield each
 
 
 def _rule(text: str, start: datetime, moment: datetime) -> rrule.rrule:

@@ -12,6 +12,7 @@ ASK_FLAGS = {
     "scm_branch": "ask_scm_branch_on_launch",
 }
 """The settings that a workflow or a launch can give, and the flag by which a job template entry accepts each."""
+LAUNCH_FLAGS = ASK_FLAGS | {"extra_vars": "ask_variables_on_launch"}
 
 
 def overlay(lower: Settings, upper: Settings) -> Settings:

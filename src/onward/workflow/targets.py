@@ -8,6 +8,7 @@ import msgspec
 
 from onward.workflow import settings as layers
 from onward.workflow.model import Kind, Library, Node, Repository, Settings, Workflow
+from onward.workflow.problems import quoted
 
 type Exists = Callable[[str], bool]
 """Tells whether a path, taken from the project folder, is there."""
@@ -94,6 +95,15 @@ def walk(workflow: Workflow, launched: Settings, library: Library) -> Iterator[t
                 if (node.target, passed) not in seen:
                     seen.add((node.target, passed))
                     waiting.append((library.workflows[node.target], passed))
+
+
+def unreached_by(launched: Settings, workflow: Workflow, library: Library) -> Iterator[str]:
+    """Warn of a launch's settings that job templates withhold. A limit that is withheld widens the run."""
+    playbooks = [(node, each) for node, each in walk(workflow, launched, library) if node.template]
+    for name, flag in layers.ASK_FLAGS.items():
+        given = getattr(launched, name)
+        if given and (nodes := {node.identifier for node, each in playbooks if getattr(each, name) != given}):
+            yield f"the launch's {name} does not apply to {quoted(sorted(nodes))}: a job template needs {flag} for that"
 
 
 def pulled(workflow: Workflow, library: Library) -> set[str | None]:

@@ -20,7 +20,7 @@ def ask(launch: Launch, workflow: Workflow, form: Form | None) -> Launch:
 def _ask_all(questions: Sequence[Question], given: Variables) -> Variables:
     given, asked = dict(given), set(given)
     # An answer can reveal a field that was written before it.
-    while shown := [each for each in questions if each.name not in asked and answers.is_shown(each, questions, given)]:
+    while shown := [each for each in answers.shown(questions, given) if each.name not in asked]:
         asked.add(shown[0].name)
         if answer := _ask_one(shown[0]):
             given[shown[0].name] = answer

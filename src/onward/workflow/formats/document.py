@@ -17,6 +17,7 @@ _TYPED = {CORE + name: SafeConstructor.yaml_constructors[CORE + name] for name i
 _TEXTUAL = {CORE + name for name in ("str", "timestamp", "value", "merge")}
 _LOOKS_LIKE_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 _ESCAPE = re.compile(rb"(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\.", re.IGNORECASE)
+_MAY_HOLD_YAML = ("extra_vars", "extra_data", "default")
 # What pasting leaves behind, and the parser's own message does not name.
 _CAUSES = {
     rb"^ *\t": "Indent with spaces, not tabs",
@@ -29,6 +30,10 @@ class Unreadable(Exception):
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
         self.line = line
+
+
+class _TooMuch(Unreadable):
+    pass
 
 
 class Unsafe(str):
@@ -56,7 +61,7 @@ def parse(source: bytes) -> list[yaml.Node]:
         # JSON writes an emoji as two escapes, which YAML forbids.
         source = _ESCAPE.sub(lambda found: json.loads(b'"%s"' % found[1]).encode() if found[1] else found[0], source)
     try:
-        _check_size(yaml.parse(source, loader))
+        _measure(yaml.parse(source, loader))
         return [root for root in yaml.compose_all(source, loader) if root.tag != CORE + "null"]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -85,19 +90,21 @@ class _Extent:
     values: int = 1
     characters: int = 0
     height: int = 0
+    text: str = ""
 
 
-def _check_size(events: Iterator[yaml.Event]) -> None:
+def _measure(events: Iterator[yaml.Event], *, is_embedded: bool = False) -> _Extent:
     """Measure before building anything, since building recurses and reading expands aliases."""
     anchors: dict[str | None, _Extent] = {}
-    open_values = [_Extent()]
+    open_values, before = [_Extent()], ""
     for event in events:
         line = event.start_mark.line + 1 if event.start_mark else 1
         if isinstance(event, yaml.ScalarEvent):
-            ended = _Extent(event.anchor, characters=len(event.value))
+            ended = _Extent(event.anchor, characters=len(event.value), text=event.value)
         elif isinstance(event, yaml.CollectionStartEvent):
             open_values.append(_Extent(event.anchor))
             _check_depth(len(open_values) - 1, line)
+            before = ""
             continue
         elif isinstance(event, yaml.CollectionEndEvent):
             ended = open_values.pop()
@@ -110,12 +117,25 @@ def _check_size(events: Iterator[yaml.Event]) -> None:
             continue
         anchors[ended.anchor] = ended
         holder = open_values[-1]
-        holder.values += ended.values
-        holder.characters += ended.characters
+        size = _embedded(ended) if before in _MAY_HOLD_YAML and ended.text and not is_embedded else ended
+        before = ended.text
+        holder.values += size.values
+        holder.characters += max(size.characters, ended.characters)
         holder.height = max(holder.height, ended.height + 1)
         if holder.values > limits.VALUES or holder.characters > limits.EXPANDED_BYTES:
             most = f"{limits.VALUES:,} values or {limits.EXPANDED_BYTES // limits.MEBIBYTE} MiB"
-            raise Unreadable(line, f"with its aliases expanded, the file passes the limit of {most}")
+            raise _TooMuch(line, f"with its aliases expanded, the file passes the limit of {most}")
+    return open_values[0]
+
+
+def _embedded(scalar: _Extent) -> _Extent:
+    """Text that will be read as YAML counts as what it holds. Its reader reports any other fault."""
+    try:
+        return _measure(yaml.parse(scalar.text.encode(), yaml.CSafeLoader), is_embedded=True)
+    except _TooMuch:
+        return _Extent(values=limits.VALUES + 1)
+    except (Unreadable, yaml.YAMLError):
+        return _Extent(values=1 + scalar.characters // 2)
 
 
 def _check_depth(depth: int, line: int) -> None:
@@ -129,21 +149,21 @@ def line_of(node: yaml.Node) -> int:
 
 def pairs(node: yaml.MappingNode) -> dict[str, tuple[yaml.Node, yaml.Node]]:
     """Return a map's key and value nodes by key, with `<<` merged in. A repeated key would lose a value silently."""
-    merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+    sources: list[yaml.MappingNode] = []
     own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
     for key, value in node.value:
         if key.tag == CORE + "merge":
             for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                 if not isinstance(source, yaml.MappingNode):
                     raise Unreadable(line_of(key), "<< can only merge maps")
-                merged = pairs(source) | merged
+                sources.append(source)
         elif not isinstance(key, yaml.ScalarNode):
             raise Unreadable(line_of(key), "a key must be text. Quote a value that starts with {{")
         elif key.value in own:
             raise Unreadable(line_of(key), f'the key "{key.value}" is already on line {line_of(own[key.value][0])}')
         else:
             own[key.value] = key, value
-    return merged | own
+    return {name: pair for source in reversed(sources) for name, pair in pairs(source).items()} | own
 
 
 def construct(node: yaml.Node, unsafe: bool = False) -> Any:
@@ -158,6 +178,8 @@ def construct(node: yaml.Node, unsafe: bool = False) -> Any:
     if node.tag in _TEXTUAL or node.tag == "!unsafe":
         return Unsafe(node.value) if unsafe else node.value
     try:
+        if len(node.value) > limits.NUMBER_CHARACTERS:
+            raise Unreadable(line_of(node), "this is too long for a number. Quote it, to make it text")
         return _TYPED[node.tag](_SCALARS, node)
-    except (KeyError, ValueError, IndexError):
+    except (KeyError, ValueError, IndexError, OverflowError):
         raise Unreadable(line_of(node), f"cannot read this value as {node.tag.replace(CORE, '!!')}") from None

@@ -9,7 +9,7 @@ from onward.workflow.formats import questions
 from onward.workflow.formats.entries import Entry, Item
 from onward.workflow.model import Approval, Condition, Kind, Link, Node, Settings, Template, Trigger, Workflow
 from onward.workflow.problems import Report
-from onward.workflow.settings import ASK_FLAGS
+from onward.workflow.settings import ASK_FLAGS, LAUNCH_FLAGS
 
 KINDS = {kind.value: kind for kind in Kind} | {"workflow_approval_template": Kind.APPROVAL}
 STATES = ("present", "absent", "exists", "enforced")
@@ -30,7 +30,6 @@ def read_workflow(entry: Entry, repository: str | None) -> Definition:
     report = Report(entry.report.file, entry.reporting_to(Report(""))["name"].text())
     entry = entry.reporting_to(report)
     entry["state"].choice(STATES)
-    asks = ASK_FLAGS | {"extra_vars": "ask_variables_on_launch"}
     workflow = Workflow(
         name=entry.required("name", "the workflow") or "",
         nodes=(),
@@ -40,7 +39,7 @@ def read_workflow(entry: Entry, repository: str | None) -> Definition:
         variables=entry["extra_vars"].variables(),
         settings=read_launch_settings(entry),
         survey=questions.read_survey(entry),
-        asks=tuple(name for name, flag in asks.items() if entry[flag].flag()),
+        asks=tuple(name for name, flag in LAUNCH_FLAGS.items() if entry[flag].flag()),
         allow_simultaneous=entry["allow_simultaneous"].flag() is not False,
         access=questions.read_access(entry),
     )
