@@ -7,12 +7,14 @@ import shutil
 import signal
 import sys
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest import mock
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 
+from onward.jobs.store import Store
 from tests.workflow.support import STEP, Project, eventually
 
 PASSWORD = "correct horse battery"
@@ -100,9 +102,9 @@ class Server:
             "ansible.cfg", f"[defaults]\ninterpreter_python = {sys.executable}\nlocalhost_warning = no\n"
         )
 
-    def start(self, *arguments, workers=1):
+    def start(self, *arguments, workers=1, token=None):
         if not self._users:
-            self.token = self.project.text("token", "create", "admin").removesuffix("\n")
+            self.token = token or self.project.text("token", "create", "admin").removesuffix("\n")
         with (self.folder / "log").open("a") as log:
             self.process = self.project.start("serve", "--port", self.port, *arguments, stderr=log)
         while self.database and len(self.workers) < workers:
@@ -152,6 +154,15 @@ class Server:
             self._users[name] = self.client(self.admin.ask("POST", "tokens", {"username": name})["token"])
         self.admin.ask("PATCH", f"users/{name}", {"roles": roles})
         return self._users[name]
+
+    @contextmanager
+    def store(self):
+        with (
+            mock.patch.dict(os.environ, self.project.environment),
+            closing(Store()) as store,
+            store.writing() as session,
+        ):
+            yield session
 
     def credential(self, name, kind, **fields):
         self.admin.ask("PUT", f"credentials/{name}", {"kind": kind, "fields": fields})

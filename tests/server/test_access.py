@@ -7,7 +7,7 @@ import pytest
 
 from onward.server import app, guard
 from tests.server.support import PASSWORD
-from tests.workflow.support import approval, child, eventually, node, workflow
+from tests.workflow.support import approval, child, eventually, node, survey, workflow
 
 ROUTES = sorted(
     (method, f"{prefix}{route.path}")
@@ -151,3 +151,21 @@ def test_health_metrics_and_headers(server):
     assert "default-src 'self'" in health.headers["Content-Security-Policy"]
     assert "onward_approvals_waiting 1.0" in server.user("prometheus", "metrics").get("/metrics").text
     assert eventually(lambda: [each["alive"] for each in server.admin.read("workers")["workers"]]) == [True]
+
+
+def test_a_caller_past_the_request_rate_is_refused_and_others_are_not(new_server):
+    server = new_server(ONWARD_REQUESTS_PER_MINUTE=5).start(workers=0)
+    other = server.user("other")
+    replies = [other.get("jobs") for _ in range(6)]
+    assert [reply.status_code for reply in replies] == [200] * 5 + [429]
+    assert "limit of 5 requests a minute" in replies[-1].json()["detail"]
+    assert 0 < int(replies[-1].headers["Retry-After"]) <= 60
+    assert (server.admin.get("jobs").status_code, other.get("/health").status_code) == (200, 200)
+
+
+def test_a_survey_variable_that_a_form_fills_cannot_be_sent_past_the_form(server):
+    server.project.define(workflow("w", approval("gate"), **survey({"variable": "size", "required": False})))
+    field = {"name": "choice", "type": "enum", "values": ["small"], "model": "size"}
+    server.project.write("forms/f.yml", {"name": "f", "workflow": "w", "fields": [field]})
+    path = f"templates/{server.admin.template('f')}/launch"
+    assert server.admin.ask("POST", path, {"extra_vars": {"size": "huge"}}, expect=400)["fields"][0]["field"] == "size"

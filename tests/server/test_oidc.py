@@ -9,6 +9,7 @@ import pytest
 from joserfc import jwt
 from joserfc.jwk import ECKey, KeySet
 
+from onward.jobs import tables
 from tests.server.support import listening
 
 
@@ -100,3 +101,16 @@ def test_a_sign_in_cannot_be_finished_in_another_browser(server, provider):
     callback = one.get(one.get("oidc/start").headers["Location"]).headers["Location"]
     for browser in other, server.client():
         assert "sign_in_error" in browser.get(callback).headers["Location"]
+
+
+def test_a_token_rests_while_its_user_stays_away_from_the_provider(server, provider):
+    provider.claims = {"sub": f"at {provider.url}", "preferred_username": "rare"}
+    sign_in(server)
+    script = server.client(server.admin.ask("POST", "tokens", {"username": "rare"})["token"])
+    assert script.get("jobs").status_code == 200
+    with server.store() as session:
+        for column in tables.audit.c.time, tables.users.c.created:
+            session.execute(column.table.update().filter_by(username="rare").values({column: column - 31 * 86_400}))
+    assert "not signed in for 30 days" in script.ask("GET", "jobs", expect=403)["detail"]
+    sign_in(server)
+    assert script.get("jobs").status_code == 200

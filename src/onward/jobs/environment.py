@@ -24,5 +24,9 @@ def lease_seconds() -> int:
     return whole_number("ONWARD_LEASE_SECONDS", 20, 3)
 
 
+def requests_per_minute() -> int:
+    return whole_number("ONWARD_REQUESTS_PER_MINUTE", 12_000, 1)
+
+
 def public_url() -> str:
     return os.environ.get("ONWARD_URL", "").rstrip("/")

@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
-from onward.server.identity.passwords import Throttled
+from onward.server.identity.rates import Throttled
 from onward.server.sessions import Unknown
 from onward.workflow.problems import Conflict, Forbidden, InvalidField, Missing, Problem, Refused, Unavailable
 

@@ -69,9 +69,15 @@ class Guard:
             raise Refused(InvalidField("Host", "is not a name of this server. Start it with --url or --allow-host"))
         if changes and "origin" in request.headers and _name_in(request.headers["origin"]) not in self._site.hosts:
             raise Forbidden("a page of another site sent this request")
-        if not (path.startswith("/api/") or path == "/metrics") or f"{request.method} {path}" in OPEN:
+        if not (path.startswith("/api/") or path == "/metrics"):
             return
-        caller = await run_in_threadpool(sessions.identify, self._site, request)
+        is_open = f"{request.method} {path}" in OPEN
+        caller = None if is_open else await run_in_threadpool(sessions.identify, self._site, request)
+        self._site.requests.count(
+            f'the user "{caller.user.username}"' if caller else f"the address {sessions.address_of(request)}"
+        )
+        if is_open:
+            return
         if caller is None:
             raise sessions.Unknown("sign in, or send a token as Authorization: Bearer")
         if changes and caller.read_only:

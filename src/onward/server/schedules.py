@@ -75,6 +75,8 @@ def _fire(site: Site, schedule: Schedule, due: float) -> None:
         start(site, schedule, f"schedule:{schedule.name}", move_on)
     except (Conflict, Unavailable):
         return
+    except OSError as error:  # It is tried again, and holds no other schedule up.
+        log.warning('The schedule "%s" cannot launch just now: %s', schedule.name, error)
     except Refused as reason:
         log.warning('The schedule "%s" launched nothing: %s', schedule.name, reason)
         with site.store.writing() as session:

@@ -48,10 +48,14 @@ def identify(site: Site, request: HTTPConnection) -> Caller | None:
     return Caller(*found, _csrf_token(cookie) if cookie else None) if found else None
 
 
+def address_of(request: HTTPConnection) -> str:
+    return request.client.host if request.client else ""
+
+
 def check_password(site: Site, request: HTTPConnection, username: str, password: str) -> User:
     with site.store.reading() as session:
         stored = users.password_of(session, username)
-    address = request.client.host if request.client else ""
+    address = address_of(request)
     if not site.passwords.verify(address, username, password, stored):
         # An unknown name may be a password that was typed into the wrong field.
         site.record(username if stored else "(unknown)", "sign_in.fail", address)
@@ -63,7 +67,7 @@ def check_password(site: Site, request: HTTPConnection, username: str, password:
 def open_for(site: Site, user: User, request: HTTPConnection, response: Response) -> Caller:
     with site.store.writing() as session:
         text = tokens.issue(session, user, "session", tokens.SESSION_SECONDS)
-        audit.record(session, user.username, "sign_in", request.client.host if request.client else "")
+        audit.record(session, user.username, "sign_in", address_of(request))
     set_cookie(site, request, response, COOKIE, text)
     set_cookie(site, request, response, CSRF_COOKIE, _csrf_token(text))
     return Caller(user, csrf_token=_csrf_token(text))

@@ -9,6 +9,7 @@ from onward.jobs.scheduler import Scheduler
 from onward.jobs.sources.project import Checkouts
 from onward.jobs.store import Store
 from onward.server.identity.passwords import Checker
+from onward.server.identity.rates import Meter
 from onward.server.live import Hub
 from onward.workflow import files
 from onward.workflow.model import Configuration
@@ -24,6 +25,7 @@ class Site:
     """Where people reach it, if that is not where it listens."""
     hub: Hub
     passwords: Checker = field(default_factory=Checker)
+    requests: Meter = field(default_factory=Meter)
     stopping: threading.Event = field(default_factory=threading.Event)
 
     @property

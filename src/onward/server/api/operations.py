@@ -130,7 +130,7 @@ def list_audit_entries(site: Here, _: Admin, wanted: Annotated[AuditFilter, Quer
 @router.post("/prune")
 def prune_jobs(site: Here, actor: Admin, body: Prune) -> Pruned:
     removed = pruning.prune_jobs(site.store, body.days)
-    site.record(actor.username, "prune", f"{removed} jobs", f"older than {body.days} days")
+    pruning.record(site.store, actor.username, removed, body.days)
     return Pruned(removed=removed)
 
 

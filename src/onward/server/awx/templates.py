@@ -22,7 +22,6 @@ from onward.workflow.formats.document import Unreadable
 from onward.workflow.model import Kind, Question, Settings, Workflow
 from onward.workflow.problems import Forbidden, InvalidField, Missing, Refused
 
-ASKS = settings.ASK_FLAGS | {"extra_vars": "ask_variables_on_launch"}
 TEXT_SETTINGS = [name for name in settings.ASK_FLAGS if name != "inventory"]
 
 router = APIRouter(prefix="/v2")
@@ -144,8 +143,7 @@ def _workflow(template: Template) -> Workflow:
 
 
 def _inventories(site: Site, catalog: Catalog) -> dict[str, int]:
-    found = numbers.of(site.store, "inventory", catalog.configured.inventories)
-    return {name: found[name] for name in catalog.configured.inventories}
+    return numbers.of(site.store, "inventory", catalog.configured.inventories)
 
 
 def _seen_inventories(site: Site, actor: Actor) -> list[Json]:
@@ -158,7 +156,9 @@ def _seen_inventories(site: Site, actor: Actor) -> list[Json]:
 
 
 def _flags(workflow: Workflow) -> Json:
-    return {flag: name in workflow.asks for name, flag in ASKS.items()} | {"survey_enabled": bool(workflow.survey)}
+    return {flag: name in workflow.asks for name, flag in settings.LAUNCH_FLAGS.items()} | {
+        "survey_enabled": bool(workflow.survey)
+    }
 
 
 def _settings(workflow: Workflow) -> Json:

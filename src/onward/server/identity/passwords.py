@@ -11,6 +11,7 @@ from collections import deque
 
 import argon2
 
+from onward.server.identity.rates import Throttled
 from onward.workflow.problems import InvalidField, Refused
 
 SHORTEST, LONGEST = 8, 1024
@@ -21,12 +22,6 @@ KEYS_KEPT = 50_000
 
 _hasher = argon2.PasswordHasher()
 _hashing = threading.BoundedSemaphore(2)  # Each hash takes 64 MiB.
-
-
-class Throttled(Refused):
-    def __init__(self, seconds: int) -> None:
-        super().__init__(f"too many failed sign-ins. Try again in {seconds} seconds")
-        self.seconds = seconds
 
 
 def hashed(password: str) -> str:
@@ -70,7 +65,7 @@ class Checker:
         with self._lock:
             full = [times[0] for key in keys if (times := self._failures.get(key)) and len(times) == times.maxlen]
         if (wait := max(full, default=-math.inf) + WINDOW_SECONDS - time.monotonic()) > 0:
-            raise Throttled(math.ceil(wait))
+            raise Throttled("too many failed sign-ins", wait)
 
     def _fail(self, keys: list[tuple[str, ...]]) -> None:
         with self._lock:

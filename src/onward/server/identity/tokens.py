@@ -14,12 +14,14 @@ from onward.jobs.tables import tokens
 from onward.jobs.tables import users as user_rows
 from onward.server.identity import users
 from onward.server.identity.users import User
-from onward.workflow.problems import InvalidField, Missing, Refused
+from onward.workflow.problems import Forbidden, InvalidField, Missing, Refused
 
 type Use = Literal["api", "session", "setup"]
 
 DAY = 86_400
 SESSION_SECONDS = DAY // 2
+TRUST_SECONDS = 30 * DAY
+"""A provider does not tell us when it removes somebody, so its word at a sign-in holds only this long."""
 MOST_DAYS = 3650
 MOST_PER_USER = 1000
 
@@ -52,7 +54,15 @@ def bearer(session: Session, text: str, use: Use) -> tuple[User, bool] | None:
     )
     row = session.execute(query.where(is_current)).first()
     user = users.find(session, user_rows.c.id == row.user_id, ~user_rows.c.disabled) if row else None
+    if user and user.single_sign_on and use == "api" and time.time() - _last_sign_in(session, user) > TRUST_SECONDS:
+        raise Forbidden(f"this token's user has not signed in for {TRUST_SECONDS // DAY} days. A sign-in renews it")
     return (user, row.read_only) if row and user else None
+
+
+def _last_sign_in(session: Session, user: User) -> float:
+    return max(
+        [user.created, *(each.time for each in audit.newest(session, 1, username=user.username, action="sign_in"))]
+    )
 
 
 def forget(session: Session, text: str) -> None:
