@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+import random
 import signal
 import time
 from datetime import UTC, datetime
@@ -161,3 +162,21 @@ def test_a_command_calls_webhooks_itself_and_an_undelivered_call_outlasts_it(new
         server.start()
         eventually(lambda: not statuses_to_give)
     assert len({body["id"] for body in bodies}) == 1
+
+
+def test_pruning_keeps_a_tree_while_a_part_of_it_has_been_relaunched(server):
+    inner = workflow("inner", node("a", success=["gate"]), approval("gate"))
+    server.project.define(workflow("w", node("nest", "inner") | {"extra_data": {}}), inner)
+    server.admin.ask("POST", f"approvals/{server.admin.waiting(job := server.admin.launch('w'))}/deny")
+    [nest] = server.admin.ended(job)["nodes"]
+    again = server.admin.ask("POST", f"jobs/{nest['job']}/relaunch", {})["job"]["id"]
+    server.admin.ask("POST", "prune", {"days": 0})
+    assert "PLAY RECAP" in server.admin.output(server.admin.node(again, "a")["job"])
+
+
+def test_names_too_long_for_an_index_run(server):
+    name = random.Random(1).randbytes(3000).hex()
+    gate = approval("gate") | {"approval_node": {"name": name}}
+    server.project.define(workflow("w", node("nest", name)), workflow(name, gate))
+    server.admin.ask("POST", f"approvals/{server.admin.waiting(job := server.admin.launch('w'))}/approve")
+    assert server.admin.ended(job)["status"] == "successful"

@@ -301,3 +301,23 @@ def test_artifacts_past_the_limit_fail_the_job(project):
     job = project.run("w", expect=2)
     assert len(json.dumps(job)) < 1000
     assert "larger than the limit" in project.text("logs", job["id"])
+
+
+@pytest.mark.parametrize("named_in", ["the node", "ansible.cfg"])
+def test_an_inventory_that_cannot_be_read_fails_its_node(project, named_in):
+    project.write("cloud.sh", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    if named_in == "ansible.cfg":
+        project.write("ansible.cfg", "[defaults]\ninventory = cloud.sh\n")
+    project.write("all.yml", [{"hosts": "all", "tasks": [{"ping": None}]}])
+    inventory = "cloud.sh" if named_in == "the node" else None
+    project.define(workflow("w", node("a", "all.yml", inventory=inventory, success=["b"]), node("b")))
+    assert statuses(project.run("w", expect=2)) == {"a": "failed", "b": "do_not_run"}
+
+
+def test_a_limit_that_a_job_template_withholds_draws_a_warning(project):
+    templates = [{"name": "deaf", "playbook": "step.yml"}]
+    templates.append({"name": "asks", "playbook": "step.yml", "ask_limit_on_launch": True})
+    inner = workflow("inner", node("a", "deaf"), node("b", "asks"), node("c"))
+    project.define(workflow("w", node("nest", "inner")), inner, job_templates=templates)
+    _, messages = project.finish(project.start("workflow", "preview", "w", "--limit", "web1"))
+    assert 'limit does not apply to "a": a job template needs ask_limit_on_launch' in messages

@@ -1,10 +1,13 @@
 """Cancels, signals and killed processes."""
 
 import signal
+import sqlite3
+from contextlib import closing
 
 import psutil
 import pytest
 
+from onward.jobs import home
 from tests.workflow.support import approval, child, eventually, node, statuses, workflow
 
 
@@ -92,3 +95,35 @@ def test_a_lost_process_ends_its_node_in_error_and_the_links_fire(project, held,
     (server if victim == "server" else job).kill()
     assert statuses(project.result(held)) == {"a": "successful", "b": "error", "c": "successful"}
     assert is_gone(job)
+
+
+def test_a_result_that_a_power_cut_left_empty_reads_as_lost(project, held, tmp_path):
+    held.kill(), held.wait(30)
+    eventually(lambda: not home.is_alive(home.process_of(3)))
+    (tmp_path / "home/spool/3.result").write_bytes(b"")
+    (tmp_path / "home/spool/2.out").write_text("Left between the end of a job and the clearing of its spool.")
+    assert statuses(project.json("jobs", 1)) == {"a": "successful", "b": "error", "c": "do_not_run"}
+    assert [*(tmp_path / "home/spool").iterdir(), *(tmp_path / "home/owners").iterdir()] == []
+
+
+def test_a_result_that_cannot_be_stored_ends_its_job_and_is_not_retried(project, tmp_path):
+    project.define(workflow("w", node("a", max_retries=1, gives={"x": 1})))
+    project.text("jobs")
+    with closing(sqlite3.connect(tmp_path / "home/onward.db")) as connection:
+        refusal = "WHEN new.name = 'artifacts' BEGIN SELECT raise(ABORT, 'no'); END"
+        connection.execute(f"CREATE TRIGGER refuse BEFORE INSERT ON parts {refusal}")
+    assert (statuses(project.run("w", expect=2)), project.trace()) == ({"a": "error"}, ["a"])
+
+
+@pytest.mark.parametrize("is_patient", [True, False])
+def test_ctrl_c_is_not_lost_while_the_store_is_away(project, held, tmp_path, is_patient):
+    with closing(sqlite3.connect(tmp_path / "home/onward.db", timeout=30)) as connection:
+        connection.execute("ALTER TABLE audit RENAME TO away")
+        held.send_signal(signal.SIGINT)
+        project.until(held, "canceled once the store is back")
+        if not is_patient:
+            held.send_signal(signal.SIGINT)
+            project.finish(held, expect=130)
+        connection.execute("ALTER TABLE away RENAME TO audit")
+    held.wait(30)
+    assert project.json("jobs", 1)["status"] == ("canceled" if is_patient else "error")

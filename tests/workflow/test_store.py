@@ -11,7 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.dialects import postgresql
 
-from onward.jobs import database, plain, tables
+from onward.jobs import database, home, plain, tables
 from tests.workflow.support import node, workflow
 
 
@@ -80,3 +80,11 @@ def test_plain_runs_keep_a_bounded_spool(project, monkeypatch, capsys):
     jobs = project.json("jobs")
     assert (len(jobs) <= 8, jobs[0]["name"]) == (True, "29.yml")
     assert project.text("logs", jobs[0]["id"]) == "PLAY [all]\n[1,000 bytes of output were not kept]\nRECAP\n"
+
+
+def test_the_jobs_of_two_databases_never_share_a_spool_file(project, monkeypatch):
+    files = set()
+    for url in "", "postgresql:///one", "postgresql:///two":
+        monkeypatch.setenv("ONWARD_DATABASE", url)
+        files.add(home.spool(1, "result"))
+    assert len(files) == 3

@@ -3,7 +3,7 @@
 import argparse
 
 from onward.cli.shared import command
-from onward.jobs import pruning, recovery
+from onward.jobs import plain, pruning, recovery
 from onward.workflow.problems import Refused
 
 
@@ -18,6 +18,7 @@ def prune(options: argparse.Namespace) -> int:
         raise Refused("--days must be from 0 to 100000")
     with recovery.open_scheduler() as scheduler:
         removed = pruning.prune_jobs(scheduler.store, options.days)
+        pruning.record(scheduler.store, plain.username(), removed, options.days)
         pruning.prune_leftovers(scheduler.store)
     if options.json:
         command.print_json({"removed": removed})

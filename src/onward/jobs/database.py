@@ -11,6 +11,8 @@ from onward.jobs import home, tables
 from onward.workflow.problems import Refused
 
 BUSY_SECONDS = 120
+WAL_BYTES_KEPT = 16 << 20
+OLDEST_SQLITE = (3, 32)  # Enterprise Linux 9 has 3.34, so no statement may use RETURNING, which came in 3.35.
 POOL = {"pool_size": 5, "max_overflow": 15}
 
 
@@ -62,6 +64,9 @@ def _postgresql() -> sa.Engine:
 
 def _sqlite() -> sa.Engine:
     """Return an engine whose transactions take the write lock at once, unless opened with `read_only`."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        needed = ".".join(map(str, OLDEST_SQLITE))
+        raise Refused(f"this Python has SQLite {sqlite3.sqlite_version}, and jobs need {needed} or ONWARD_DATABASE")
     path = home.folder() / "onward.db"
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(path)),
@@ -74,6 +79,7 @@ def _sqlite() -> sa.Engine:
     def configure(connection: sqlite3.Connection, _: object) -> None:
         # FULL, since a node that ended must not run again after a power cut.
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        connection.execute(f"PRAGMA journal_size_limit = {WAL_BYTES_KEPT}")
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from onward.home import onward_home
+from onward.home import database_url, onward_home
 
 WORKERS = "workers"
 """The owner of every job in PostgreSQL."""
@@ -16,7 +16,7 @@ WORKERS = "workers"
 
 def server_of(project: str) -> str:
     """Return the owner of the jobs that a project's server runs. Unlike a command's, it outlasts the process."""
-    return f"server-{hashlib.sha256(os.fsencode(project)).hexdigest()[:24]}"
+    return f"server-{_digest(project)}"
 
 
 def is_server(owner: str) -> bool:
@@ -32,12 +32,32 @@ def folder(name: str = "") -> Path:
 
 def spool(job: int | str, suffix: str) -> Path:
     """Return a file in which a process leaves output or a result until the store has it."""
-    return folder("spool") / f"{job}.{suffix}"
+    return _spool_folder(job) / f"{job}.{suffix}"
 
 
 def clear_spool(job: int | str) -> None:
-    for path in folder("spool").glob(f"{job}.*"):
+    for path in _spool_folder(job).glob(f"{job}.*"):
         path.unlink(missing_ok=True)
+
+
+def spooled_jobs() -> set[int]:
+    names = (name.partition(".")[0] for name in os.listdir(_spool_folder(0)))
+    return {int(name) for name in names if name.isdecimal()}
+
+
+def _spool_folder(job: int | str) -> Path:
+    """Each database counts its jobs from 1, and the workers of several may share a home."""
+    url = database_url() if isinstance(job, int) else None
+    return folder(f"spool-{_digest(url)}" if url else "spool")
+
+
+def process_of(job: int | str) -> str:
+    """Return the name that a job's process owns while it lives."""
+    return f"{_spool_folder(job).name}-{job}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:24]
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -57,13 +77,15 @@ def locked(path: Path) -> Iterator[None]:
 def ownership(owner: str = "") -> Iterator[str]:
     """Yield a name under which to own jobs. Its lock goes with this process, however that ends."""
     owner = owner or os.urandom(16).hex()
-    with _owner_lock(owner) as file:
-        _owned.add(owner)
-        try:
-            yield owner
-        finally:
-            _owned.remove(owner)
-            Path(file.name).unlink(missing_ok=True)
+    _owned.add(owner)
+    try:
+        with _owner_lock(owner) as file:
+            try:
+                yield owner
+            finally:
+                Path(file.name).unlink(missing_ok=True)
+    finally:
+        _owned.remove(owner)
 
 
 def _owner_lock(owner: str) -> BinaryIO:
@@ -83,12 +105,19 @@ def is_alive(owner: str) -> bool:
     try:
         with path.open("rb") as file:
             fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            os.unlink(path)
+            if os.fstat(file.fileno()).st_nlink:
+                os.unlink(path)
+                return False
     except FileNotFoundError:
-        pass
+        return False
     except (BlockingIOError, PermissionError):
         return True
-    return False
+    return is_alive(owner)  # That file was removed meanwhile, and the one now at its path is a new owner's.
+
+
+def forget_the_dead() -> None:
+    for owner in os.listdir(folder("owners")):
+        is_alive(owner)
 
 
 _owned: set[str] = set()

@@ -57,7 +57,9 @@ def checked(
     problems = catalog.problems_around(definition, form) + catalog.problems(definition, launched)
     if errors(problems):
         raise Refused(*problems)
-    return Choice(definition.workflow, form, catalog.library(definition), named, checkouts, list(problems))
+    library = catalog.library(definition)
+    warnings = [*problems, *targets.unreached_by(launched, definition.workflow, library)]
+    return Choice(definition.workflow, form, library, named, checkouts, warnings)
 
 
 def prepare(choice: Choice, given: Launch) -> Submission:

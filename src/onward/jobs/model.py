@@ -112,7 +112,7 @@ class Result(Struct, frozen=True):
     secrets: tuple[str, ...] = ()
     missing_target: bool = False
     may_be_running: bool = False
-    """A runner may still be at work on it, so that a retry could run it twice."""
+    """Its work may be done, or still going on at a runner, so that a retry could run it twice."""
     timed_out: bool = False
     reply: str = ""
     """What a process was asked for: a commit, a number of hosts, a rendered text."""

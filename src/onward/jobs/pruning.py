@@ -8,10 +8,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from onward.jobs import environment, home, journals, store
+from onward.jobs import audit, environment, home, journals, store
 from onward.jobs.store import Session, Store
 from onward.jobs.tables import jobs, snapshots, tokens
-from onward.workflow.model import Kind
+from onward.workflow.model import UNFINISHED, Kind
 
 DAY = 86_400
 EVERY_SECONDS = 3600
@@ -32,8 +32,8 @@ def prune_jobs(jobs_store: Store, days: float) -> int:
     """Remove the trees that ended more than `days` ago, and return how many. A relaunch keeps the job that it
     came from, whose output its carried nodes point to.
     """
-    later = jobs.alias()
-    is_relaunched = sa.exists().where(later.c.relaunch_of == jobs.c.id)
+    part, later = jobs.alias(), jobs.alias()
+    is_relaunched = sa.exists().where(part.c.root_id == jobs.c.id, later.c.relaunch_of == part.c.id)
     old = sa.select(jobs.c.id).where(
         jobs.c.finished < time.time() - days * DAY, jobs.c.id == jobs.c.root_id, ~is_relaunched
     )
@@ -50,6 +50,11 @@ def prune_jobs(jobs_store: Store, days: float) -> int:
         removed += len(roots)
 
 
+def record(jobs_store: Store, by: str, removed: int, days: int) -> None:
+    with jobs_store.writing() as session:
+        audit.record(session, by, "prune", f"{removed} jobs", f"older than {days} days")
+
+
 def prune_leftovers(jobs_store: Store) -> None:
     with jobs_store.writing() as session:
         session.lock("pruning")
@@ -60,6 +65,16 @@ def prune_leftovers(jobs_store: Store) -> None:
         journals.prune(session)
         session.execute(tokens.delete().where(tokens.c.expires < time.time()))
     _remove_unused([*home.folder("snapshots").glob("*/"), *home.folder("repositories").glob(f"*/{'?' * 40}*/")], in_use)
+
+
+def clear_what_the_killed_left(jobs_store: Store) -> None:
+    """A worker that is killed leaves output, not yet masked, of jobs that another one ends."""
+    spooled = home.spooled_jobs()
+    with jobs_store.reading() as session:
+        unfinished = session.execute(sa.select(jobs.c.id).where(jobs.c.status.in_(sorted(UNFINISHED)))).scalars().all()
+    for job in spooled.difference(unfinished):
+        home.clear_spool(job)
+    home.forget_the_dead()
 
 
 def _in_use(session: Session) -> set[str]:

@@ -1,7 +1,8 @@
 """Brings the store up to date with processes that ended without telling it."""
 
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from onward.jobs import claims, home, output, plain, pruning
 from onward.jobs.model import Job, Result, Stop
@@ -9,6 +10,9 @@ from onward.jobs.scheduler import Scheduler
 from onward.jobs.store import Store
 from onward.jobs.transitions import STOPPED
 from onward.workflow.model import UNFINISHED, Kind, Status
+from onward.workflow.problems import Refused, Unavailable
+
+DYING_SECONDS = 2
 
 
 @contextmanager
@@ -16,7 +20,9 @@ def open_scheduler() -> Iterator[Scheduler]:
     with closing(Store()) as store:
         scheduler = Scheduler(store)
         recover(scheduler)
-        pruning.prune_now_and_then(store)
+        with suppress(Unavailable, OSError):  # A full disk must not keep anybody from looking at jobs.
+            pruning.clear_what_the_killed_left(store)
+            pruning.prune_now_and_then(store)
         yield scheduler
 
 
@@ -58,9 +64,13 @@ def _end_lost(scheduler: Scheduler, root: Job) -> None:
 
 
 def _left_behind(store: Store, job: Job) -> Result:
+    """A job's process outlives its command by a moment, in which it may still succeed, or meet its own retry."""
+    deadline = time.monotonic() + DYING_SECONDS
+    while home.is_alive(home.process_of(job.id)) and time.monotonic() < deadline:
+        time.sleep(0.02)
     try:
         return store.seal.open(home.spool(job.id, "result").read_bytes(), Result)
-    except FileNotFoundError:
+    except (FileNotFoundError, Refused):  # A power cut can leave the file empty.
         return Result(*STOPPED[Stop.LOST])
 
 

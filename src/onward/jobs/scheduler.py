@@ -107,7 +107,7 @@ class Scheduler:
                     # Without a stored id, nobody can tell whether a launch on a runner went through.
                     is_remote = bool(session.get(job.id, store.ORDER).settings.runner)
                     transition.end(job.id, replace(left_behind, may_be_running=is_remote))
-                    session.after_commit.append(lambda: home.clear_spool(job.id))
+                    session.after_commit.append(partial(home.clear_spool, job.id))
 
     def abandon(self, root: Job, left_behind: Mapping[int, Result]) -> None:
         """End a tree that nobody will go on with, though a runner may still be at work on a part of it."""

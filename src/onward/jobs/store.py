@@ -20,6 +20,7 @@ from onward.workflow.problems import Missing, Refused, Unavailable
 from onward.workflow.progress import NodeRun, Plan, Progress
 
 LARGEST_ID = 2**31 - 1
+LONGEST_NAME = 512  # As in AWX. PostgreSQL cannot index much more.
 _UNFINISHED = jobs.c.status.in_(sorted(UNFINISHED))
 # The statements that every transition repeats are built once.
 _JOB = sa.select(jobs).where(jobs.c.id == sa.bindparam("job"))
@@ -126,10 +127,8 @@ class Session:
         if self.is_shared:
             database.lock(self.connection, name)
 
-    def insert_if_absent(self, table: sa.Table, **columns: Any) -> bool:
-        """Return whether the row is new."""
-        statement = database.insert(self.connection, table).on_conflict_do_nothing().returning(*table.primary_key)
-        return self.execute(statement, columns).first() is not None
+    def insert_if_absent(self, table: sa.Table, **columns: Any) -> None:
+        self.execute(database.insert(self.connection, table).on_conflict_do_nothing(), columns)
 
     def _jobs(self, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> list[Job]:
         return self.all(sa.select(jobs).where(*conditions).order_by(jobs.c.id).limit(limit), Job)
@@ -194,8 +193,9 @@ class Session:
         return bool(self._jobs(_UNFINISHED, jobs.c.source == job.source, ahead, limit=1))
 
     def add_job(self, **columns: Any) -> Job:
-        values = {"status": Status.PENDING, "created": time.time()} | columns
-        job = self.execute(jobs.insert().returning(jobs.c.id), values).scalar_one()
+        values = {"status": Status.PENDING, "created": time.time()} | columns | {"name": columns["name"][:LONGEST_NAME]}
+        key: Any = self.execute(jobs.insert(), values).inserted_primary_key
+        job = key.id
         if audience := columns.get("audience"):
             self.insert_if_absent(audiences, roles=audience)
         if "root_id" not in columns:

@@ -145,3 +145,9 @@ def test_the_migrations_build_the_declared_schema(server):
         options = {"include_name": lambda name, *_: not (name or "").startswith("procrastinate")}
         assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []
     engine.dispose()
+
+
+def test_a_database_in_sql_ascii_works(tmp_path):
+    with closing(Cluster(encoding="SQL_ASCII")) as cluster, closing(Server(tmp_path, cluster.new_database())) as server:
+        server.project.typing("größe", "credential", "set", "café", "secret", "value")
+        assert [each["name"] for each in server.project.json("credential", "list")] == ["café"]

@@ -24,7 +24,7 @@ from onward.jobs.scheduler import Scheduler
 from onward.jobs.store import Store
 from onward.jobs.transitions import elapsed
 from onward.workflow.model import FAILURES, UNFINISHED, UNSUCCESSFUL, Status
-from onward.workflow.problems import Refused
+from onward.workflow.problems import Conflict, Unavailable
 
 FAILURES_SHOWN = 5
 LINES_SHOWN = 20
@@ -56,11 +56,10 @@ async def _run(
             await processes.server(folder, folder)  # Loading the engine must not count against a time-out.
             job = scheduler.submit(submission, worker.name)
             stack.enter_context(service.running(_chores(pool, job)))
-        for number in signal.SIGINT, signal.SIGTERM:
-            asyncio.get_running_loop().add_signal_handler(number, _interrupt, pool, job)
+        signals = _Signals(pool, job)
         board = _open_board(stack, jobs, job, as_json)
         watcher = Watcher(scheduler, job, board, keyboard.Keyboard() if keyboard.is_attended() else None)
-        with service.running([watcher.run()]):
+        with service.running([watcher.run(), signals.cancel_when_asked()]):
             while pool.held or (await patiently(jobs.job, job.id)).status in UNFINISHED:
                 await asyncio.sleep(POLL_SECONDS / 2)
         watcher.refresh()
@@ -86,12 +85,37 @@ def _chores(pool: Pool, job: Job) -> list[service.Chore]:
     ]
 
 
-def _interrupt(pool: Pool, job: Job) -> None:
-    """Cancel the job. Called again, stop running tasks at once."""
-    with suppress(Refused):
-        if pool.scheduler.store.job(job.id).stop:
-            pool.lose_patience()
-        pool.scheduler.cancel(job, job.username)
+class _Signals:
+    """The first Ctrl-C cancels the job. The next stops running tasks at once, or leaves if the store is away."""
+
+    def __init__(self, pool: Pool, job: Job) -> None:
+        self._pool, self._job = pool, job
+        self._asked = asyncio.Event()
+        loop = asyncio.get_running_loop()
+        for number in signal.SIGINT, signal.SIGTERM:
+            loop.add_signal_handler(number, self._interrupt)
+        # Between two transactions, so that Ctrl-Z leaves the store open to other commands.
+        loop.add_signal_handler(signal.SIGTSTP, signal.raise_signal, signal.SIGSTOP)
+
+    async def cancel_when_asked(self) -> None:
+        await self._asked.wait()
+        await patiently(self._cancel)
+
+    def _interrupt(self) -> None:
+        is_repeated = self._asked.is_set()
+        self._asked.set()
+        if is_repeated:
+            self._pool.lose_patience()
+        try:
+            self._cancel()
+        except Unavailable:
+            if is_repeated:
+                raise KeyboardInterrupt from None
+            command.tell([f"job {self._job.id} is canceled once the store is back. Interrupt again to leave at once"])
+
+    def _cancel(self) -> None:
+        with suppress(Conflict):  # It has just ended.
+            self._pool.scheduler.cancel(self._job, self._job.username)
 
 
 def _open_board(stack: ExitStack, jobs: Store, job: Job, as_json: bool) -> Board:

@@ -132,6 +132,6 @@ async def repeat(seconds: float, chore: Callable[[], Coroutine[Any, Any, None] |
             last_failure = ""
         except Exception as error:
             if str(error) != last_failure:
-                log.warning("%s", error, exc_info=not isinstance(error, Refused))
+                log.warning("%s", error, exc_info=not isinstance(error, Refused | OSError))
             last_failure = str(error)
         await asyncio.sleep(seconds)

@@ -42,8 +42,19 @@ class Runners:
         except Exception as error:  # A fault of ours must end the job, and not leave its workflow hanging.
             log.exception("Job %d met an unexpected error.", job.id)
             result = Result(Status.ERROR, f"Onward met an unexpected {type(error).__name__}. Its log has the details.")
-        if result:
+        if result and job.kind is Kind.APPROVAL:  # Only its context was to be rendered, and it still waits.
+            await patiently(self.scheduler.add_context, job, "")
+        elif result:
+            await self._finish(job, result)
+
+    async def _finish(self, job: Job, result: Result) -> None:
+        try:
             await patiently(self.scheduler.finish, job, result)
+        except Exception as error:  # A job that is left claimed by a living worker would never end.
+            log.error("The result of job %d could not be stored: %s", job.id, error)
+            home.clear_spool(job.id)
+            explanation = f"The job ended {result.status}, but its result could not be stored. Onward's log says why."
+            await patiently(self.scheduler.finish, job, Result(Status.ERROR, explanation, may_be_running=True))
 
     async def _assignment(self, job: Job, brake: Brake) -> "Assignment":
         jobs = self.scheduler.store
@@ -223,7 +234,7 @@ class Assignment:
             session.put(root, store.NESTED, fresh.workflows | session.get(root, store.NESTED))
 
     async def _nest(self) -> None:
-        job, workflow = self._job, self._library.workflows[self._job.name]
+        job, workflow = self._job, self._library.workflows[self._order.node.target or ""]
         given = Launch(job.username, self._tree.files, nested=True, answers=self._order.variables)
         launch = answers.answered(replace(given, settings=settings.for_nested(self._order.settings)), workflow)
         plan = Plan(workflow, launch, targets.digest(workflow, self._library))

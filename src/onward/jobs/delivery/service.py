@@ -16,6 +16,7 @@ from onward.workflow.problems import Unavailable
 TICK_SECONDS = 0.2
 RECOVERY_SECONDS = 0.5
 HEARTBEAT_SECONDS = 2.0
+SWEEP_SECONDS = 5
 CALM_SECONDS = 6.0
 """How long the database must have been answering before a silent worker counts as lost."""
 
@@ -41,6 +42,7 @@ def housekeeping(scheduler: Scheduler) -> list[Chore]:
         repeat(RECOVERY_SECONDS, _Recovery(scheduler).run),
         repeat(TICK_SECONDS, partial(notices.deliver_due, scheduler.store)),
         repeat(60, partial(asyncio.to_thread, pruning.prune_now_and_then, scheduler.store)),
+        repeat(SWEEP_SECONDS, partial(asyncio.to_thread, pruning.clear_what_the_killed_left, scheduler.store)),
     ]
 
 

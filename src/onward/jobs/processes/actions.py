@@ -49,8 +49,10 @@ class RunPlaybook(Struct, frozen=True, tag=True):
     journal: Journaled | None = None
 
     def run(self) -> Result:
+        from onward.upstream import strict_inventory
         from onward.upstream.workflow_support import supply_passwords
 
+        strict_inventory.require(is_named=any(each.startswith("--inventory=") for each in self.arguments))
         fields = self.login.fields
         supply_passwords(fields.get("password"), fields.get("become_password"), self.login.vaults)
         with ssh_agent.holding(fields) as agent, _own_connections(self.login):
@@ -159,3 +161,5 @@ class Request(Struct, frozen=True):
     output_file: str
     result_file: str
     key_file: str
+    name: str
+    """What the process is known by to `home.is_alive`."""

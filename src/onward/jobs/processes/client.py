@@ -165,7 +165,7 @@ class Processes:
             return Result(Status.ERROR, "The process that starts jobs was lost.")
         result = home.spool(job, "result" if decisive else "reply")
         result.unlink(missing_ok=True)
-        request = Request(action, str(home.spool(job, "out")), str(result), str(self._seal.path))
+        request = Request(action, str(home.spool(job, "out")), str(result), str(self._seal.path), home.process_of(job))
         exit_code = await server.run(request, brake)
         if result.exists():
             return self._seal.open(result.read_bytes(), Result)

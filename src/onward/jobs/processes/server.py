@@ -6,6 +6,7 @@ so does every job. Jobs also end when a lease runs out, since a frozen worker ca
 """
 
 import ctypes
+import errno
 import gc
 import math
 import os
@@ -29,6 +30,7 @@ from onward.workflow.problems import Refused
 PR_SET_PDEATHSIG = 1
 CLEANUP_SECONDS = 0.5
 LEASE_CHECK_SECONDS = 0.1
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Server:
@@ -82,15 +84,24 @@ class Server:
         elif verb == b"start" and time.monotonic() > self._lease_end:
             self._reply(f"ended {int(number)} {-signal.SIGKILL}")
         elif verb == b"start":
-            server = os.getpid()
-            if not (pid := os.fork()):
-                self._be_the_job(server, argument)
-            self._children[int(number)] = pid
-            self._reply(f"started {int(number)} {pid}")
+            self._start(int(number), argument)
         elif pid := self._children.get(int(number), 0):
             os.kill(pid, int(argument))
             if int(argument) == signal.SIGKILL:
                 kill_group(pid)
+
+    def _start(self, number: int, request: bytes) -> None:
+        server = os.getpid()
+        try:
+            pid = os.fork()
+        except OSError as error:  # The jobs that already run must not suffer for it.
+            print(f"Cannot start a job's process: {error}", file=sys.stderr)
+            self._reply(f"ended {number} 1")
+            return
+        if not pid:
+            self._be_the_job(server, request)
+        self._children[number] = pid
+        self._reply(f"started {number} {pid}")
 
     def _reap(self) -> None:
         for number, pid in list(self._children.items()):
@@ -116,7 +127,9 @@ class Server:
             for descriptor in self._requests, self._replies, self._woken, self._waker:
                 os.close(descriptor)
             if os.getppid() == server:
-                _work(sealing.from_json(message, Request), self._fault)
+                request = sealing.from_json(message, Request)
+                with home.ownership(request.name):
+                    _leave(_work(request, self._fault), request)
                 os._exit(0)
         except BaseException:
             traceback.print_exc()
@@ -124,18 +137,32 @@ class Server:
             os._exit(1)
 
 
-def _work(request: Request, fault: str | None) -> None:
+def _work(request: Request, fault: str | None) -> Result:
     output = os.open(request.output_file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     os.dup2(output, 1)
     os.dup2(output, 2)
     os.close(output)
     try:
-        result = Result(Status.ERROR, fault) if fault else request.action.run()
+        return Result(Status.ERROR, fault) if fault else request.action.run()
     except Refused as failure:
-        result = Result(Status.FAILED, str(failure))
-    sys.stdout.flush()
-    # The result goes to disk from here, so that it outlives a command that is killed just now.
-    home.write_atomically(Path(request.result_file), sealing.Seal(Path(request.key_file)).close(result))
+        return Result(Status.FAILED, str(failure))
+    except OSError as error:
+        return Result(Status.ERROR, f"The job could not go on: {error}")
+    finally:
+        with suppress(OSError):
+            sys.stdout.flush()
+
+
+def _leave(result: Result, request: Request) -> None:
+    """The result goes to disk from here, so that it outlives a command that is killed just now."""
+    sealed = sealing.Seal(Path(request.key_file)).close(result)
+    while True:
+        try:
+            return home.write_atomically(Path(request.result_file), sealed)
+        except OSError as error:
+            if error.errno not in DISK_FULL:
+                raise
+            time.sleep(0.2)  # Work that is done must not read as lost.
 
 
 def _preload() -> str | None:
@@ -154,7 +181,7 @@ def _preload() -> str | None:
 
 def _warm() -> None:
     """Load once what every job would load for itself."""
-    from onward.upstream import warming, workflow_support  # noqa: F401
+    from onward.upstream import strict_inventory, warming, workflow_support  # noqa: F401
 
     warming.warm()
     if database_url():

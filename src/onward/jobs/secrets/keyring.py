@@ -66,7 +66,8 @@ class Keyring:
             credentials.check(credential)
             write = _ROWS.update().where(_ROWS.c.name == credential.name) if old else _ROWS.insert()
             row = {"name": credential.name, "sealed": jobs.seal.close(credential), "changed": (now := time.time())}
-            number = session.execute(write.values(row).returning(_ROWS.c.id)).scalar_one()
+            session.execute(write, row)
+            number = session.execute(sa.select(_ROWS.c.id).filter_by(name=credential.name)).scalar_one()
             audit.record(session, by, "credential.set", credential.name, credential.kind)
             return _shown(number, credential, now)
 

@@ -9,6 +9,7 @@ import stat
 import tarfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -47,8 +48,7 @@ def files_of(project: Path) -> Iterator[Path]:
 def take(jobs: Store, project: Path) -> str:
     """Store the project unless it is unchanged since it was last stored, and return its digest."""
     project = project.resolve()
-    found = {path: path.lstat() for path in files_of(project)}
-    found = {path: each for path, each in found.items() if stat.S_ISREG(each.st_mode) or stat.S_ISLNK(each.st_mode)}
+    found = dict(_statuses(project))
     if sum(each.st_size for each in found.values()) > limits.SNAPSHOT_BYTES:
         most = limits.SNAPSHOT_BYTES // limits.MEBIBYTE
         raise Refused(f"{project} is larger than the {most} MiB that can go to a worker. Move files to a repository")
@@ -60,11 +60,19 @@ def take(jobs: Store, project: Path) -> str:
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
         for path in found:
-            archive.add(path, str(path.relative_to(project)), recursive=False)
+            with suppress(FileNotFoundError):
+                archive.add(path, str(path.relative_to(project)), recursive=False)
     sealed = jobs.seal.encrypt(packed.getvalue())
     with jobs.writing() as session:
         session.insert_if_absent(snapshots, digest=digest, sealed=sealed, used=time.time())
     return digest
+
+
+def _statuses(project: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    for path in files_of(project):
+        with suppress(FileNotFoundError):  # An editor's or the designer's draft comes and goes.
+            if stat.S_IFMT((status := path.lstat()).st_mode) in (stat.S_IFREG, stat.S_IFLNK):
+                yield path, status
 
 
 def unpacked(jobs: Store, digest: str) -> Path:

@@ -4,9 +4,9 @@ come twice, and one that is lost is sent again.
 
 import asyncio
 import functools
+import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import procrastinate
@@ -26,6 +26,7 @@ POLL_SECONDS = 0.05  # A wake-up can be missed, and the listener does not surviv
 OVERDUE_SECONDS = 3
 STALLED_SECONDS = 86_400
 
+log = logging.getLogger(__name__)
 _hints = sa.table("procrastinate_jobs", sa.column("status"), sa.column("args", sa.JSON))
 
 
@@ -63,11 +64,12 @@ def dropped(session: "Session") -> list[Job]:
 
 async def listen(options: dict[str, Any], queues: Iterable[str], take: Callable[[int], Awaitable[None]]) -> None:
     """Call `take` with one job at a time, until canceled. No hint is fetched before the last call has returned."""
+    last_failure = ""
     while True:
         connector = procrastinate.PsycopgConnector(kwargs=options, min_size=1, max_size=3, timeout=3)
         app = procrastinate.App(connector=connector)
         app.task(name=TASK)(take)
-        with suppress(Exception):  # After an outage it starts afresh. The pool reports the outage.
+        try:
             async with app.open_async():
                 await _forget_stalled(app)
                 await app.run_worker_async(
@@ -78,6 +80,9 @@ async def listen(options: dict[str, Any], queues: Iterable[str], take: Callable[
                     shutdown_graceful_timeout=0,
                     stalled_worker_timeout=STALLED_SECONDS,
                 )
+        except Exception as error:  # After an outage it starts afresh.
+            if last_failure != (last_failure := str(error.__cause__ or error)):
+                log.warning("Cannot take jobs from the queue: %s", last_failure)
         if (task := asyncio.current_task()) and task.cancelling():
             return
         await asyncio.sleep(0.5)
