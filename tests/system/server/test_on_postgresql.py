@@ -6,5 +6,6 @@ from tests.server.test_credentials import *  # noqa: F403
 from tests.server.test_fuzz import *  # noqa: F403
 from tests.server.test_jobs import *  # noqa: F403
 from tests.server.test_oidc import *  # noqa: F403
+from tests.server.test_released_stores import *  # noqa: F403
 from tests.server.test_remote import *  # noqa: F403
 from tests.server.test_running import *  # noqa: F403
