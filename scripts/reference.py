@@ -23,6 +23,7 @@ VARIABLES = {
     "ONWARD_KEEP_DAYS": (environment.keep_days, "Days for which an ended job is kept", "workflows.md#the-store"),
     "ONWARD_MAX_JOBS": (environment.max_jobs, "Playbook jobs at once in one process", "workflows.md#what-runs"),
     "ONWARD_LEASE_SECONDS": (environment.lease_seconds, "A worker's lease on each job", "workers.md#failures"),
+    "ONWARD_REQUESTS_PER_MINUTE": (environment.requests_per_minute, "A server's limit for each user", "api.md#limits"),
     "ONWARD_URL": ("None", "Where people reach the server", "server.md"),
 }
 

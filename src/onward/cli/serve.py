@@ -30,6 +30,7 @@ def serve(options: argparse.Namespace) -> int:
     if options.url:
         os.environ["ONWARD_URL"] = options.url
     services.start_logging()
+    services.warn_of_stranded_debts()
     with ExitStack() as stack:
         engine = None
         if not database_url():

@@ -6,9 +6,8 @@ import gc
 
 from onward.cli.shared import command, services
 from onward.home import database_url
-from onward.jobs import environment, recovery
-from onward.jobs.transitions import DEFAULT_QUEUE
-from onward.jobs.workers import worker
+from onward.jobs import environment
+from onward.jobs.model import DEFAULT_QUEUE
 from onward.workflow.problems import Refused
 
 
@@ -28,6 +27,11 @@ def work(options: argparse.Namespace) -> int:
         raise Refused("--jobs must be 1 or more")
     queues = [name.strip() for each in options.queue for name in each.split(",") if name.strip()] or [DEFAULT_QUEUE]
     services.start_logging()
+    services.warn_of_stranded_debts()
+
+    from onward.jobs import recovery
+    from onward.jobs.workers import worker
+
     with recovery.open_scheduler() as scheduler:
         gc.freeze()
         asyncio.run(worker.run(scheduler, queues, options.jobs or environment.max_jobs(), options.drain))

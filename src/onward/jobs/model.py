@@ -7,6 +7,8 @@ from msgspec import Struct
 from onward.workflow.model import Access, Kind, Library, Node, Settings, Status, Variables
 from onward.workflow.progress import Plan
 
+DEFAULT_QUEUE = "default"
+
 
 class Stop(StrEnum):
     """Why a job is being stopped."""

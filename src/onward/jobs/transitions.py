@@ -12,7 +12,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from onward.jobs import claims, journals, notices, output, store
-from onward.jobs.model import Job, Order, Result, Stop
+from onward.jobs.model import DEFAULT_QUEUE, Job, Order, Result, Stop
 from onward.jobs.store import Session
 from onward.workflow import rules, settings, variables
 from onward.workflow.model import UNFINISHED, Kind, Node, Status, Variables
@@ -21,8 +21,6 @@ from onward.workflow.progress import Basis, NodeRun, Progress
 
 type Graphs = dict[int, tuple[int, Progress]]
 """Workflow jobs in memory, each with the sequence number up to which it knows what is stored."""
-
-DEFAULT_QUEUE = "default"
 
 STOPPED = {
     Stop.CANCEL: (Status.CANCELED, "The job was canceled."),

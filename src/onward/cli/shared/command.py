@@ -1,6 +1,7 @@
 """Argument parsing, exit codes and the printing of refusals."""
 
 import argparse
+import gc
 import io
 import json
 import os
@@ -50,6 +51,7 @@ def add_json_option(to: argparse.ArgumentParser) -> None:
 
 
 def execute(action: Action, options: argparse.Namespace) -> int:
+    gc.freeze()  # Taking the libraries' objects apart at exit would be a tenth of a short command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
