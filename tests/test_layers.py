@@ -9,7 +9,6 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = re.findall(r"^\| `(\w+)/`", (ROOT / "ARCHITECTURE.md").read_text(), re.MULTILINE)
-EXCEPTIONS = {("home.py", "onward.jobs.ledger.DatabaseLedger")}
 
 
 def imports_of(folder):
@@ -28,7 +27,7 @@ def test_every_folder_is_listed():
 @pytest.mark.parametrize("folder", LAYERS)
 def test_imports_point_inward(folder):
     outer = tuple(f"onward.{name}." for name in LAYERS[: LAYERS.index(folder)])
-    assert {each for each in imports_of(folder) if f"{each[1]}.".startswith(outer)} <= EXCEPTIONS
+    assert {each for each in imports_of(folder) if f"{each[1]}.".startswith(outer)} == set()
 
 
 def test_the_agent_needs_only_the_standard_library():

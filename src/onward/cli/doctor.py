@@ -71,7 +71,7 @@ def _installation() -> Iterator[Finding]:
 def _database() -> Finding:
     import psycopg
 
-    from onward.jobs import postgresql
+    from onward import postgresql
 
     try:
         postgresql.connect().close()

@@ -35,7 +35,7 @@ def connect() -> sa.Engine:
 
 
 def lock(connection: sa.Connection, name: str) -> None:
-    from onward.jobs.postgresql import lock_key
+    from onward.postgresql import lock_key
 
     connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.literal(lock_key(name), sa.BigInteger))))
 
@@ -46,7 +46,7 @@ def insert(connection: sa.Connection, table: sa.Table) -> Any:
 
 
 def _postgresql() -> sa.Engine:
-    from onward.jobs import postgresql
+    from onward import postgresql
     from onward.jobs.workers import queue
 
     engine = sa.create_engine(

@@ -189,7 +189,7 @@ snapshots = sa.Table(
     sa.Column("used", sa.Double, nullable=False),
 )
 
-# With PostgreSQL, what ONWARD_HOME's ledger folders would hold. `ledger` reads and writes it.
+# With PostgreSQL, what ONWARD_HOME's ledger folders would hold. `journal.database` reads and writes it.
 debts = sa.Table(
     "debts",
     metadata,

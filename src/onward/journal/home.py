@@ -9,7 +9,7 @@ from onward.home import database_url, onward_home
 from onward.journal.debt import Debt
 
 if TYPE_CHECKING:
-    from onward.jobs.ledger import DatabaseLedger
+    from onward.journal.database import DatabaseLedger
 
 COPY = "copy"
 
@@ -40,7 +40,7 @@ class Home:
 def _ledger(name: str, run: str, durable: bool) -> "Ledger | DatabaseLedger":
     """With PostgreSQL the debts are kept there, so that any worker can pay them."""
     if database_url():
-        from onward.jobs.ledger import DatabaseLedger
+        from onward.journal.database import DatabaseLedger
 
         return DatabaseLedger(name, run, durable)
     return Ledger(str(onward_home() / name), run, durable)

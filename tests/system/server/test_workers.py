@@ -16,7 +16,7 @@ from tests.server.support import Server
 from tests.server.test_running import NOTIFYING, once_at
 from tests.support import is_running
 from tests.system.server.cluster import Cluster
-from tests.workflow.support import approval, eventually, node, statuses, workflow
+from tests.workflow.support import Project, approval, eventually, node, statuses, workflow
 
 
 def worker_of(server, job):
@@ -151,3 +151,22 @@ def test_a_database_in_sql_ascii_works(tmp_path):
     with closing(Cluster(encoding="SQL_ASCII")) as cluster, closing(Server(tmp_path, cluster.new_database())) as server:
         server.project.typing("größe", "credential", "set", "café", "secret", "value")
         assert [each["name"] for each in server.project.json("credential", "list")] == ["café"]
+
+
+def test_a_plain_run_may_be_the_first_to_use_a_database(new_server):
+    server = new_server()
+    server.project.write("site.yml", NOTIFYING)
+    server.scratch.write("fail")
+    server.project.text("playbook", "site.yml", expect=2)
+    assert [each["handler"] for each in server.start(workers=0).admin.read("handlers")] == ["Reload"]
+
+
+def test_debts_from_before_the_move_to_postgresql_are_not_passed_over_in_silence(new_server):
+    server = new_server()
+    server.project.write("site.yml", NOTIFYING)
+    server.scratch.write("fail")
+    before = Project(
+        server.project.folder, server.project.started, server.project.environment | {"ONWARD_DATABASE": ""}
+    )
+    before.text("playbook", "site.yml", expect=2)
+    assert "1 owed handler" in server.start(workers=0).log

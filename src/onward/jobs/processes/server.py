@@ -185,7 +185,7 @@ def _warm() -> None:
 
     warming.warm()
     if database_url():
-        import onward.jobs.ledger  # noqa: F401
+        import onward.journal.database  # noqa: F401
     gc.collect()
     gc.freeze()
 

@@ -7,7 +7,8 @@ import socket
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
-from onward.jobs import environment, postgresql
+from onward import postgresql
+from onward.jobs import environment
 from onward.jobs.claims import Worker
 from onward.jobs.delivery import service
 from onward.jobs.delivery.pool import Pool

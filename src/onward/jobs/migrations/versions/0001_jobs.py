@@ -40,6 +40,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("record", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("book", "name"),
+        if_not_exists=True,  # A plain playbook run may have made it.
     )
     op.create_table(
         "jobs",

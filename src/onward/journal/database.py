@@ -13,8 +13,8 @@ from typing import Any
 
 import psycopg
 
+from onward import postgresql
 from onward.agent.ledger import Operation, Record, parse
-from onward.jobs import postgresql
 from onward.workflow.problems import Unavailable
 
 PATIENCE_SECONDS = 20
@@ -24,6 +24,8 @@ AFTER_RESTART_SECONDS = 5
 
 type Connection = psycopg.Connection[Any]
 
+# The first migration of the job store makes the same table, under the same lock.
+_TABLE = "CREATE TABLE IF NOT EXISTS debts (book text, name text, record text NOT NULL, PRIMARY KEY (book, name))"
 _STATEMENTS = {
     "create": "INSERT INTO debts VALUES (%(book)s, %(name)s, %(given)s) "
     "ON CONFLICT (book, name) DO UPDATE SET record = excluded.record",
@@ -104,9 +106,7 @@ class DatabaseLedger:
             try:
                 return self._attempt(work)
             except psycopg.errors.UndefinedTable:
-                from onward.jobs.store import Store
-
-                Store().close()  # This makes the tables.
+                self._attempt(_make_table)
                 return self._attempt(work)
             except psycopg.Error as error:
                 if not isinstance(error, psycopg.OperationalError) or time.monotonic() >= deadline:
@@ -122,3 +122,8 @@ class DatabaseLedger:
                     self._connection.execute("SELECT pg_advisory_lock(%s)", [self._key(self._run)])
             with self._connection.transaction():
                 return work(self._connection)
+
+
+def _make_table(connection: Connection) -> None:
+    connection.execute("SELECT pg_advisory_xact_lock(%s)", [postgresql.lock_key("schema")])
+    connection.execute(_TABLE)
