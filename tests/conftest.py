@@ -4,6 +4,7 @@ from hypothesis import settings
 from tests.support import Linger, Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("long", max_examples=5000, deadline=None, database=None)  # For --hypothesis-profile.
 settings.load_profile("seeded")
 
 

@@ -15,6 +15,7 @@ import re
 from typing import Any
 
 from .machine import boot_id, machine_id, own_home, own_name
+from .wire import MAX_HEADER
 
 ROOT_FOLDER = "/var/lib/onward"
 NAME = re.compile(r"\w+(\.\w+){4}", re.ASCII)
@@ -44,10 +45,18 @@ def parse(content: bytes) -> tuple[Record, bool]:
     is_whole = content.endswith(b"\n")
     for line in filter(None, content.split(b"\n")):
         try:
-            record.update(json.loads(line))
-        except (ValueError, TypeError, RecursionError):
+            fields = json.loads(line)
+        except (ValueError, RecursionError):
+            fields = None
+        if isinstance(fields, dict):
+            record.update((name, value) for name, value in fields.items() if _is_flat(value))
+        else:
             is_whole = False
     return record, is_whole
+
+
+def _is_flat(value: object) -> bool:
+    return not any(isinstance(each, (list, dict)) for each in (value if isinstance(value, list) else [value]))
 
 
 class Ledger:
@@ -191,6 +200,17 @@ def _sync_folder(folder: str) -> None:
         os.close(fd)
 
 
+def _within_limit(entries: list[Record]) -> list[Record]:
+    """An answer that is too large would cost the host its link in every run. A name alone still counts as a debt."""
+    room = MAX_HEADER // 2
+    for entry in entries:
+        if (size := len(json.dumps(entry["record"]))) > room:
+            entry.update(record={}, whole=False)
+        else:
+            room -= size
+    return entries
+
+
 def serve(ledger: Ledger, request: Record) -> Record:
     """Answer the ledger part of a controller's request."""
     stamp = {"machine": machine_id(), "boot": boot_id()}
@@ -199,6 +219,6 @@ def serve(ledger: Ledger, request: Record) -> Record:
             rest[0].update(stamp)
     answer: Record = {"user": own_name(), **stamp, "failures": ledger.apply(request["operations"])}
     if request["read"]:
-        answer["entries"] = ledger.read()
+        answer["entries"] = _within_limit(ledger.read())
         answer["root_names"] = names_in(ROOT_FOLDER) if os.geteuid() else []
     return answer

@@ -13,7 +13,7 @@ from typing import Any
 from onward import fibers
 from onward.agent.ledger import NAME, Operation
 from onward.journal import rules
-from onward.journal.debt import VERSION, Debt, Hold, digest
+from onward.journal.debt import VERSION, Debt, Hold, digest, printable
 from onward.journal.home import Home
 from onward.transport.route import Route
 
@@ -21,6 +21,7 @@ type Place = Route | None
 type Ask = Callable[[Route, dict[str, Any]], dict[str, Any]]
 
 MAX_ENTRIES = 10_000
+IMPROPER = "the host gave no proper answer"
 USER = re.compile(r"\w[\w.@-]{0,63}")
 
 
@@ -61,9 +62,9 @@ class Account:
         """Learn what an agent said of its ledger. Return why each operation failed, or None for it."""
         if not isinstance(answer, dict):
             return []
-        self.machine, self.boot = (str(answer.get(name, ""))[:64] for name in ("machine", "boot"))
+        self.machine, self.boot = (printable(answer.get(name)) for name in ("machine", "boot"))
         if isinstance(entries := answer.get("entries"), list):
-            self.users[route] = user = name if USER.fullmatch(name := str(answer.get("user"))) else "root"
+            self.users[route] = user = name if USER.fullmatch(name := printable(answer.get("user"))) else "root"
             self.root_names = [name for name in _listed(answer.get("root_names")) if _is_name(name)]
             found = (
                 Debt.from_entry(each)
@@ -71,7 +72,7 @@ class Account:
                 if isinstance(each, dict) and _is_name(each.get("name"))
             )
             self._take_entries(route, user, [debt for debt in found if self._is_mine(debt)])
-        return [None if each is None else str(each)[:200] for each in _listed(answer.get("failures"))]
+        return [None if each is None else printable(each) or IMPROPER for each in _listed(answer.get("failures"))]
 
     def _is_mine(self, debt: Debt) -> bool:
         """Several inventory names may share a machine. A name that this inventory lacks is anybody's."""
@@ -155,7 +156,7 @@ class Account:
         failures = self.take_answer(
             place, self._ask(place, {"operations": operations, "read": place not in self.users})
         )
-        return failures if len(failures) == len(operations) else ["the host gave no proper answer"] * len(operations)
+        return failures if len(failures) == len(operations) else [IMPROPER] * len(operations)
 
     def claim(self, debt: Debt) -> bool:
         """Take over an earlier run's debt. Return False if another run was quicker."""

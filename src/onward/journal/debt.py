@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Self
 
@@ -77,26 +77,30 @@ class Record:
         """Take the fields that have the right type. A host's ledger is not trusted."""
         record = cls()
         for name, value in data.items() if isinstance(data, dict) else ():
-            if name in _FIELD_NAMES and (cleaned := _like(getattr(record, name), value)) is not None:
+            if name in _BLANK and (cleaned := _like(getattr(record, name), value)) is not None:
                 setattr(record, name, cleaned)
         return record
 
     def as_json(self) -> dict[str, Any]:
-        blank = asdict(Record())
-        return {name: value for name, value in vars(self).items() if name == "version" or value != blank[name]}
+        return {name: value for name, value in vars(self).items() if name == "version" or value != _BLANK[name]}
 
 
-_FIELD_NAMES = frozenset(each.name for each in fields(Record))
+_BLANK = asdict(Record())
+
+
+def printable(said: object) -> str:
+    """Return a host's text in a form that is safe to show."""
+    return "".join(filter(str.isprintable, said[:MAX_TEXT])) if isinstance(said, str) else ""
 
 
 def _like(default: object, value: object) -> object:
     if isinstance(default, str):
-        return "".join(filter(str.isprintable, value[:MAX_TEXT])) if isinstance(value, str) else None
+        return printable(value) if isinstance(value, str) else None
     if isinstance(default, list):
         return [item for item in value if isinstance(item, str)] if isinstance(value, list) else None
-    if isinstance(default, float):
-        return float(value) if isinstance(value, int | float) and 0 <= value < 1e11 else None
-    return value if type(value) is type(default) else None
+    if not (isinstance(value, int | float) and 0 <= value < 1e11):
+        return None
+    return float(value) if isinstance(default, float) else value if type(value) is type(default) else None
 
 
 @dataclass(eq=False)

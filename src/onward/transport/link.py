@@ -166,7 +166,7 @@ class Link:
             clock.requests_out -= 1
             if self._pending.pop(number, None) and not future.done:
                 self.send({"op": "cancel", "target": number})
-        if isinstance(worked := answer[0].get("worked"), int):
+        if isinstance(worked := answer[0].get("worked"), int) and 0 <= worked < 2**63:
             clock.span.worked[id(self)] += worked
             if is_alone:
                 self.round_trip = (3 * self.round_trip + max(0, clock.idle - idle_before - worked / 1e6)) / 4
