@@ -18,6 +18,20 @@ def test_a_fixed_template_is_rendered_again_before_the_service_starts(job):
     assert "Files changed since:\n  templates/app.j2\n" in job.last.out
 
 
+@pytest.mark.parametrize(
+    ("cleanup", "again"),
+    [(log("clean"), "setup twonew clean last"), (log("clean", when=False, register="x"), "twonew last")],
+    ids=["ran", "skipped"],
+)
+def test_an_edit_in_a_block_whose_always_ran_starts_the_block_again(job, cleanup, again):
+    def site(text):
+        return play(ONE, {"block": [log("setup"), {"block": [log("two", text=text)]}], "always": [cleanup]}, LAST)
+
+    job.write(site("old")).fail("a.last").write(site("new"))
+    assert job.resumed() == {"a": again}
+    assert job.last.out.count("live from") == 1
+
+
 def echo(text, **keywords):
     return {"debug": {"msg": text}, **keywords}
 

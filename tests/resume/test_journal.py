@@ -1,5 +1,6 @@
 """The journal as a file: its secrets, its age, and its damage."""
 
+import contextlib
 import os
 import subprocess
 import time
@@ -9,11 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onward.agent.machine import boot_id
 from onward.journal.runs.sealed import START, Sealed
 from onward.upstream.secrets import MASKS_SECRETS
 from onward.workflow.problems import Refused
 from tests.resume.support import log, play
-from tests.support import SCRIPTS, finish
+from tests.support import ONWARD, SCRIPTS, finish
 
 SITE = play(log("one"), log("two"), log("three"))
 KEY = b"k" * 44
@@ -83,6 +85,24 @@ def test_a_journal_that_is_cut_off_is_read_to_its_last_whole_record(job):
     assert job.break_at("a.three").resume().code == 2
     assert "'two' (site.yml:7) gave no answer" in job.last.out
     assert job.break_at().resumed() == {"a": "two three"}
+
+
+@pytest.mark.parametrize(("boot", "has_ended"), [(boot_id(), False), ("another", False), ("another", True)])
+def test_a_resume_warns_if_the_journals_last_writes_may_be_lost(job, boot, has_ended):
+    (path,) = job.write(SITE).fail("a.three").journals()
+    with contextlib.closing(Sealed.open(path, (path.parents[1] / "secret.key").read_bytes())) as file:
+        (first, *_, last) = (chunk for _, chunk in file.chunks())
+        assert (first[1], last[-1][0]) == (("boot", boot_id()), "ended")
+        file.append([first[0], ("boot", boot), *last[-1:] * has_ended])
+    assert ("went down" in job.resume("--check").out) == (boot == "another" and not has_ended)
+
+
+def test_a_resume_whose_journal_cannot_grow_still_carries_from_it(job):
+    steps = [log(f"t{number}") for number in range(12)]
+    # The first host goes live, and writes, while the other has most of its steps yet to read.
+    (path,) = job.write(play(*steps, hosts="a,b")).fail("a.t0", "b.t11").journals()
+    run = finish(job.project._start(["prlimit", f"--fsize={path.stat().st_size}", ONWARD[0], "resume"], None, {}))
+    assert (run.succeeded().err.count("cannot be resumed"), job.logs()["b"], job.journals()) == (1, "t11", [])
 
 
 def flip_a_bit(path):

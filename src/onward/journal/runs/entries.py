@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 # The kinds, and what follows each.
 LAUNCH = "launch"  # A `Launch`: a run or a resume begins.
+BOOT = "boot"  # The boot id of the machine that it began on.
 PLAYS = "plays"  # A playbook's place on the command line, and the keys of its plays.
 ANSWER = "answer"  # A play, a variable, and what the user typed at a prompt that is not private.
 SECRETS = "secrets"  # Texts that ansible-core has learned to mask.

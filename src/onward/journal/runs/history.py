@@ -68,6 +68,7 @@ class History:
         self.secrets: set[str] = set()
         self.files: dict[str, bytes] = {}
         self.files_at_end: dict[str, bytes] | None = None  # None after a kill.
+        self._boot = ""
         self._chunk = functools.lru_cache(CHUNKS_KEPT)(file.at)
         for offset, chunk in file.chunks():
             for slot, entry in enumerate(chunk):
@@ -87,7 +88,9 @@ class History:
                 self.trails[name] = Trail(address)
             case (entries.LAUNCH, *launch):
                 self.launches.append(Launch(*launch))
-                self.files_at_end = None
+                self.files_at_end, self._boot = None, ""
+            case (entries.BOOT, boot):
+                self._boot = boot
             case (entries.PLAYS, playbook, keys):
                 self.plays[playbook] = list(dict.fromkeys([*self.plays.get(playbook, ()), *keys]))
             case (entries.ANSWER, play, name, value):
@@ -98,6 +101,10 @@ class History:
                 self.files.update(marks)
             case (entries.ENDED, marks):
                 self.files_at_end = marks
+
+    def may_lack_steps(self, boot: str) -> bool:
+        """A journal is synced only when its run ends. The writes of one that was killed last while its machine does."""
+        return self.files_at_end is None and self._boot not in ("", boot)
 
     def launch(self, number: str | None = None) -> Launch:
         """Return the launch of this number, by default the last, unless a later one has got further."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from onward.agent.machine import boot_id
 from onward.journal.runs import entries
 from onward.journal.runs.entries import Launch
 from onward.journal.runs.history import SLOT_BITS, History
@@ -67,7 +68,7 @@ class Journal:
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._file = Sealed.create(self.path, self.key)
             self.has_begun = True
-            self._file.append([(entries.LAUNCH, *self.launch)])
+            self._file.append([(entries.LAUNCH, *self.launch), (entries.BOOT, boot_id())])
             self.on_creation()
         assert self._file
         chunk, size = [], 0
@@ -83,9 +84,16 @@ class Journal:
     def abandon(self) -> None:
         """A journal with a gap would have a resume repeat tasks without a word, so none is better."""
         self.is_read_only, self.has_begun = True, False
+        if self._file:
+            with contextlib.suppress(OSError):
+                self._file.spoil()
         with contextlib.suppress(OSError):
-            os.truncate(self.path, 0)  # Its other names go with it.
             self.path.unlink()
+
+    def sync(self) -> None:
+        if self._file and not self.is_read_only:
+            with contextlib.suppress(OSError):
+                self._file.sync()
 
     def close(self) -> None:
         if self._file:

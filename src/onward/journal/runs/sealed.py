@@ -4,6 +4,7 @@ A chunk is its length, that length's checksum, a nonce, and a pickled list of en
 unpickled before it has proved to be written with the user's key, at that place of that file.
 """
 
+import contextlib
 import fcntl
 import hmac
 import os
@@ -74,6 +75,13 @@ class Sealed:
         self._write(_LENGTH.pack(len(body), _checksum(len(body))) + body, self._end)
         self._end += _LENGTH.size + len(body)
 
+    def sync(self) -> None:
+        os.fsync(self._fd)
+
+    def spoil(self) -> None:
+        """Keep it from being opened again, under any of its names. This process can still read it."""
+        self._write(bytes(START), 0)
+
     def close(self) -> None:
         os.close(self._fd)
 
@@ -90,10 +98,9 @@ class Sealed:
         if checksum == _checksum(length):
             if len(body := os.pread(self._fd, length, offset + _LENGTH.size)) < length:
                 return None
-            try:
-                return pickle.loads(self._cipher.decrypt(body[:NONCE], body[NONCE:], offset.to_bytes(8))), end
-            except InvalidTag:
-                pass
+            if length > NONCE:
+                with contextlib.suppress(InvalidTag):
+                    return pickle.loads(self._cipher.decrypt(body[:NONCE], body[NONCE:], offset.to_bytes(8))), end
         if self._is_blank_from(end - _LENGTH.size if checksum == _checksum(length) else offset):
             return None
         raise Refused(f"its journal is damaged at byte {offset}")

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from onward.journal.runs import entries
 from onward.journal.runs.entries import About, ItemEntry, StepEntry, Used
 from onward.journal.runs.history import History
-from onward.play.program import Kind, Step
+from onward.play.cursor import Part
+from onward.play.program import Kind, Nodes, Step, steps_of
 from onward.run import results
 from onward.run.desk import Desk
 from onward.run.resume import walks
@@ -214,7 +215,23 @@ class Carrying:
         for entry in self._ahead(name):
             if entry.status == entries.OK and (about := About(*entry.about)).handler and not about.is_include:
                 walk.spent.setdefault(about.handler, entry)
+        if self._journaling.is_preview and self._numbers[name] < walk.cut:
+            self._note_rewind(name)
         walk.is_live, walk.reason = True, reason
+
+    def _note_rewind(self, name: str) -> None:
+        """An edit cannot run in mid-block if the block's always has since undone what the tasks before it set up."""
+        cursor = self._batch.scheduler.cursor(name)
+        for each in cursor.outward() if cursor else ():
+            cleanup = each.block.always if each.block and each.part is not Part.ALWAYS else ()
+            start = self._pen.first_in(name, each.path[:-1])
+            if start < self._numbers[name] and self._runs_ahead(name, cleanup):
+                self._journaling.rewinds[name] = start
+
+    def _runs_ahead(self, name: str, nodes: Nodes) -> bool:
+        tasks = {self._about(step).text: step.task for step in steps_of(nodes) if step.kind is not Kind.FLUSH}
+        found = ((entry.effects, task) for entry in self._ahead(name) if (task := tasks.get(entry.about[0])))
+        return bool(tasks) and any(not (packed and effects.revive(packed, task)[1].skipped) for packed, task in found)
 
     def _note_live(self, name: str, about: About) -> None:
         walk, journaling = self._walks[name], self._journaling

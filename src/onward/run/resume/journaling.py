@@ -24,6 +24,7 @@ class Journaling:
         self.recorder = Recorder(journal, variables)
         self.walks: dict[str, Walk] = {}
         self.is_preview = False
+        self.rewinds: dict[str, int] = {}  # The starts of the blocks in which the preview found an edit.
         self.foreseen: dict[str, str] = {}  # Where the preview said that each host would go live.
         self._inventory, self._variables, self._loader = inventory, variables, loader
         self._playbooks, self._index = playbooks, -1
@@ -68,6 +69,8 @@ class Journaling:
         if self.history and trail is not None and trail.address == address:
             is_finished = trail.came_through and not self._has_play_left(name)
             self.walks[name] = Walk.of(self.history, trail, self.journal.from_task, is_finished)
+            if name in self.rewinds:
+                self.walks[name].rewind(self.rewinds[name])
             return
         self.recorder.add(entries.HOST, name, address)
         if self.history:

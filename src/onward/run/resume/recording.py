@@ -106,6 +106,7 @@ class Recorder:
             at_end = self._marks_of({*self._read, *reading.loaded, *(history.files if history else ())})
             self.add(entries.ENDED, at_end | self._as_ended)
             self.write()
+            self.journal.sync()
 
 
 class Pen:
@@ -124,7 +125,12 @@ class Pen:
         starts.setdefault(cursor.path, number)
         if not (scheduler.was_rescued(name) or name in scheduler.removed) or not (block := cursor.undoing):
             return number, cursor.path, -1
-        return number, cursor.path, min(first for path, first in starts.items() if path[: len(block)] == block)
+        return number, cursor.path, self.first_in(name, block)
+
+    def first_in(self, name: str, block: tuple[int, ...]) -> int:
+        """Return the number of the host's first step in the block at this position, which may be its next one."""
+        inside = (first for path, first in self._starts[name].items() if path[: len(block)] == block)
+        return min(inside, default=self.recorder.numbers[name])
 
     def note_end_of_play(self, name: str, has_left: bool) -> None:
         status = entries.PLAY_LEFT if has_left else entries.PLAY_DONE

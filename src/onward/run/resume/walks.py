@@ -48,6 +48,9 @@ class Walk:
             return cls(trail, cut, "a failure ran its block's rescue or always")
         return cls(trail, cut, BY_STATUS[trail.statuses[cut]] if cut < len(trail) else NOT_REACHED)
 
+    def rewind(self, number: int) -> None:
+        self.cut, self.reason = number, "its block has an edit, and the block's always had run"
+
     def summary(self) -> str:
         carried = f"{self.carried} task{'' if self.carried == 1 else 's'} carried"
         if self.is_finished:
