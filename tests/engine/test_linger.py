@@ -79,18 +79,34 @@ def test_a_run_that_prompts_or_reads_a_descriptor_starts_cold(warm, arguments):
     assert warm.run("--profile", *arguments, typed="a: c\nc\n").start[0] == "cold"
 
 
+def keeper_and_spare(linger):
+    def when_idle():
+        found = sorted(linger.processes(), key=lambda each: each.pid != os.getsid(each.pid))
+        return len(found) == 2 and all(each.status() == psutil.STATUS_SLEEPING for each in found) and found
+
+    return wait_until(when_idle)
+
+
+@pytest.mark.parametrize("victim", [0, 1])
+def test_a_run_goes_on_without_a_killed_keeper_or_spare(warm, linger, victim):
+    warm.run().succeeded()
+    before = keeper_and_spare(linger)
+    before[victim].kill()
+    assert warm.run().succeeded().out.count("task-1") == 1
+    wait_until(lambda: not is_running(before[1].pid))
+
+
 def test_the_keeper_holds_nothing_of_its_caller(project, linger):
     secret = f"secret-{os.urandom(8).hex()}"
     project.write(FILES | {"group_vars/all.yml": f"word: {secret}-file"})
     environment = {"CLOUD_TOKEN": f"{secret}-environment", "ANSIBLE_BECOME_PASS": f"{secret}-become"}
     for start in ("cold", "warm"):
         assert project.run("--profile", "-e", f"x={secret}", **environment).succeeded().start[0] == start
-    (keeper,) = wait_until(lambda: len(found := linger.processes()) == 1 and found)
-
-    assert secret not in str(keeper.environ()) + str(keeper.cmdline())
-    assert keeper.cwd() == "/"
-    held = {os.readlink(entry) for entry in os.scandir(f"/proc/{keeper.pid}/fd")}
-    assert all(name == "/dev/null" or name.startswith(("socket:", "anon_inode:")) for name in held), held
+    for process in keeper_and_spare(linger):
+        assert secret not in str(process.environ()) + str(process.cmdline())
+        assert process.cwd() == "/"
+        held = {os.readlink(entry) for entry in os.scandir(f"/proc/{process.pid}/fd")}
+        assert all(name == "/dev/null" or name.startswith(("socket:", "anon_inode:")) for name in held), held
     assert (linger.folder / f"onward-linger-{os.geteuid()}").stat().st_mode & 0o777 == 0o700
 
 

@@ -11,9 +11,11 @@ import select
 import socket
 import sys
 import time
+from typing import NoReturn
 
 from onward.agent.freshness import stamp
 from onward.linger import caller, fork
+from onward.linger.spare import Spare
 from onward.transport import parking
 from onward.upstream import environment
 
@@ -39,11 +41,12 @@ class Keeper:
         folder = os.getcwd()
         os.chdir("/")
         warming.let_go()
-        self._start_run(folder)  # The first caller is waiting, so what only later runs need comes after.
+        self._start_run(self._spare(folder))  # The first caller is waiting, so what only later runs need comes after.
         warming.warm()
         gc.collect()
         gc.freeze()
         self._installation = {path: stamp(path) for path in _installed_files()}
+        spare = self._spare(folder)
         deadline = time.monotonic() + self._seconds
         while self._runs or time.monotonic() < deadline:
             patience = POLL_SECONDS if self._runs else min(deadline, self._lot.next_expiry) - time.monotonic()
@@ -58,7 +61,8 @@ class Keeper:
             elif ready:
                 if self._is_outdated():
                     return
-                self._start_run(folder)
+                self._start_run(spare)
+                spare = self._spare(folder)
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
@@ -74,14 +78,16 @@ class Keeper:
         sys.stderr.write(self._warnings)
         return self._play(arguments, lot)
 
-    def _start_run(self, folder: str) -> None:
+    def _spare(self, folder: str) -> Spare:
+        def run(connection: socket.socket) -> NoReturn:
+            fork.run(connection, folder, self._warn_and_play, self._lot, self._returns_in_fork)
+
+        return Spare(self._lot, run, [self._listener, self._returns])
+
+    def _start_run(self, spare: Spare) -> None:
         with self._listener.accept()[0] as connection:
-            if not (pid := os.fork()):
-                self._listener.close()
-                self._returns.close()
-                fork.run(connection, folder, self._warn_and_play, self._lot, self._returns_in_fork)
-        self._runs.add(pid)
-        self._lot.close_all()  # They are the run's now.
+            spare.hand_over(connection)
+        self._runs.add(spare.pid)
         self._lot.is_inherited = True
 
 

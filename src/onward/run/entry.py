@@ -30,7 +30,7 @@ def preload() -> None:
     import onward.run.playbooks  # noqa: F401
 
     gc.freeze()
-    gc.set_threshold(20_000, 10, 10)
+    gc.set_threshold(100_000, 10, 10)
     gc.enable()
 
 

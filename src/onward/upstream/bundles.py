@@ -104,22 +104,40 @@ def module(name: str, path: str) -> Module | None:
     return _modules[name, path]
 
 
-def _describe(name: str, path: str) -> Module | None:
-    source = Path(path).read_bytes()
+def read_ahead() -> None:
+    """For the keeper."""
+    core()
+    for name in REUSABLE | {"apt", "dnf"}:
+        _builtin(f"{plugins.CORE_FOLDER}modules/{name}.py")
+
+
+def _interpreter_of(source: bytes) -> str | None:
+    """Return None for a module that is not Python of today's kind."""
     if module_common._is_binary(source) or not module_common.NEW_STYLE_PYTHON_MODULE_RE.search(source):
         return None
     interpreter, arguments = module_common._extract_interpreter(source)
-    if arguments or module_common.REPLACER in source:
+    return None if arguments or module_common.REPLACER in source else interpreter or "/usr/bin/python"
+
+
+@functools.cache
+def _builtin(path: str) -> Module | None:
+    if not (interpreter := _interpreter_of(source := Path(path).read_bytes())):
+        return None
+    name = Path(path).stem
+    preload = _worth_preloading(source)
+    return Module(f"ansible.modules.{name}", core(), interpreter, "legacy", preload, reusable=name in REUSABLE)
+
+
+def _describe(name: str, path: str) -> Module | None:
+    overrides_core = _core_is_overridden()
+    if path.startswith(f"{plugins.CORE_FOLDER}modules/") and not overrides_core:
+        return _builtin(path)
+    if not (interpreter := _interpreter_of(source := Path(path).read_bytes())):
         return None
     try:
         import_name = module_common._get_ansible_module_fqn(path)
     except ValueError:
         import_name = f"ansible.legacy.{name}"
-    interpreter = interpreter or "/usr/bin/python"
-    overrides_core = _core_is_overridden()
-    if path.startswith(plugins.CORE_FOLDER) and not overrides_core:
-        reusable = import_name.rpartition(".")[2] in REUSABLE
-        return Module(import_name, core(), interpreter, "legacy", _worth_preloading(source), reusable=reusable)
     files, profile = _collect(name, import_name, path, source, whole=overrides_core)
     preload = [] if overrides_core else _worth_preloading(source)
     return Module(import_name, CodeBundle(_digest(files), files), interpreter, profile, preload, overrides_core)

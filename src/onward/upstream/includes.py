@@ -14,6 +14,7 @@ from ansible.playbook.helpers import load_list_of_blocks
 from ansible.playbook.included_file import IncludedFile
 
 from onward.play.program import Nodes
+from onward.upstream import limits
 from onward.upstream.plays import Reader
 from onward.upstream.variables import Variables
 
@@ -46,6 +47,7 @@ class Include:
 
     def load(self, reader: Reader, variables: Variables, loader: Any) -> Nodes:
         found, play = self.event, reader.play
+        limits.check_nesting_of(found._task)
         parent = found._task.copy(exclude_parent=True)
         parent._parent = found._task._parent
         parent.vars = parent.vars | found._vars

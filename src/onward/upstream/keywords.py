@@ -15,6 +15,7 @@ from ansible.playbook.task import Task
 from ansible.playbook.task_include import TaskInclude
 from ansible.plugins.loader import action_loader
 
+from onward.upstream.attributes import stored_names
 from onward.upstream.plugins import CORE_FOLDER
 from onward.upstream.templating import is_constant
 
@@ -46,7 +47,12 @@ def _needs_no_validation(task: Any, name: str) -> bool:
     """Most keywords of most tasks are unset, or a plain switch or number."""
     value, field = vars(task).get(f"_{name}"), task.fattributes[name]
     is_ready = (value is None and not field.required) or type(value).__name__ == field.isa in ("bool", "int")
-    return is_ready and not hasattr(task, f"_post_validate_{name}")
+    return is_ready and not _has_own_validation(task.__class__, name)
+
+
+@functools.cache
+def _has_own_validation(kind: type, name: str) -> bool:
+    return hasattr(kind, f"_post_validate_{name}")
 
 
 class Prepared:
@@ -83,11 +89,11 @@ class Prepared:
         resolved = clone(self.task)
         if not (resolved._squashed or resolved._finalized):
             own, inherited = vars(resolved), _inherited(self.task)
-            for name in resolved.fattributes:
-                if name not in inherited or own.get(f"_{name}", Sentinel) is not Sentinel:
-                    setattr(resolved, name, getattr(resolved, name))
+            for stored, name in stored_names(resolved.__class__).items():
+                if name not in inherited or own.get(stored, Sentinel) is not Sentinel:
+                    own[stored] = getattr(resolved, name)
                 else:
-                    setattr(resolved, name, copy.copy(value) if isinstance(value := inherited[name], list) else value)
+                    own[stored] = copy.copy(value) if isinstance(value := inherited[name], list) else value
         resolved._squashed = True
         return resolved
 

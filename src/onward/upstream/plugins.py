@@ -2,8 +2,10 @@
 
 import functools
 import os
+import pkgutil
 import sys
-from collections.abc import Callable
+import types
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import ansible
@@ -143,6 +145,33 @@ def _isolate_unknown_filters() -> None:
     JinjaPluginIntercept._invoke_plugin = staticmethod(invoke_plugin)
 
 
+def _remember_builtin_filters(jinja_loader: Any) -> None:
+    """ansible-core lists and loads all its files of filters for each name, and again for each template file."""
+    get = jinja_loader.get_with_context
+    found: dict[str, Any] = cache({})
+
+    def get_with_context(name: str, *args: Any, **kwargs: Any) -> Any:
+        if args or kwargs or not (known := found.get(name)):
+            known = get(name, *args, **kwargs)
+            short_name = name.removeprefix("ansible.builtin.")
+            routing = loader._get_collection_metadata("ansible.builtin")["plugin_routing"].get(jinja_loader.type, {})
+            if not (args or kwargs or "." in short_name or short_name in routing):  # Those may warn, or be installed.
+                found[name] = known
+        return known
+
+    jinja_loader.get_with_context = get_with_context
+
+
+@functools.cache
+def _builtin_files(folder: str, prefix: str) -> list[Any]:
+    return list(pkgutil.iter_modules([folder], prefix))
+
+
+def _list_files(path: list[str], prefix: str) -> Iterable[Any]:
+    is_builtin = len(path) == 1 and path[0].startswith(CORE_FOLDER)
+    return _builtin_files(path[0], prefix) if is_builtin else pkgutil.iter_modules(path, prefix)
+
+
 def _remember_settings() -> None:
     get: Callable[..., Any] = C.config.get_config_value
     definitions = C.config.get_configuration_definitions()
@@ -177,6 +206,9 @@ def install() -> None:
     _isolate_others(loader.action_loader, IN_PROCESS_ACTIONS)
     _isolate_others(loader.lookup_loader, IN_PROCESS_LOOKUPS)
     _isolate_unknown_filters()
+    _remember_builtin_filters(loader.filter_loader)
+    _remember_builtin_filters(loader.test_loader)
+    loader.pkgutil = types.SimpleNamespace(**vars(pkgutil) | {"iter_modules": _list_files})
     _remember_settings()
     _clear_with_loaders()
     _use_loaded_ahead()

@@ -15,6 +15,7 @@ from onward.agent import scratch
 from onward.upstream import parsed
 
 SUPPORTED = ("2.21.", "2.22.")
+PATCHES = "parsed plugins templating variables modules copying shortcuts values attributes reading loading limits"
 
 if not __version__.startswith(SUPPORTED):
     sys.exit(f"ERROR: Onward needs ansible-core 2.21 or 2.22, and this environment has {__version__}.")
@@ -62,10 +63,8 @@ _command_line = _import_command_line()
 
 from ansible import constants as C  # noqa: E402
 
-from onward.upstream import copying, loading, modules, plugins, reading, shortcuts, templating, variables  # noqa: E402
-
-for _patches in (parsed, plugins, templating, variables, modules, copying, shortcuts, reading, loading):
-    _patches.install()
+for _name in PATCHES.split():
+    importlib.import_module(f"onward.upstream.{_name}").install()
 
 
 @functools.cache

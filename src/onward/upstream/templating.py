@@ -1,6 +1,7 @@
 """Makes ansible-core's template engine compile each template once and look only at the variables it uses."""
 
 import functools
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ from onward.upstream import compiled, plugins, substitution
 MAX_COMPILED = 20_000
 
 _STRINGS = (str, _AnsibleTaggedStr)
+_DICTS = (dict, _AnsibleTaggedDict)
 _CONSTANTS = frozenset({bool, int, float, type(None)})
 _DEFAULT_OPTIONS = TemplateOptions.DEFAULT
 
@@ -74,7 +76,9 @@ def _view_variables_lazily() -> None:
 
     def _new_context(**arguments: Any) -> Any:
         variables, jinja_globals = arguments.get("jinja_vars"), arguments.get("jinja_globals")
-        if type(variables) not in (dict, _AnsibleTaggedDict) or arguments.get("jinja_locals") or arguments["shared"]:
+        if type(variables) is ChainMap and all(type(layer) in _DICTS for layer in variables.maps):
+            variables = {name: value for layer in reversed(variables.maps) for name, value in layer.items()}
+        if type(variables) not in _DICTS or arguments.get("jinja_locals") or arguments["shared"]:
             return new_context(**arguments)
         environment = arguments["environment"]
         view = _Variables(variables, jinja_globals or {})  # type: ignore[arg-type]

@@ -35,7 +35,7 @@ PLUGINS = {
     "test": "core files mathstuff uri",
     "vars": "host_group_vars",
 }
-LIBRARIES = "encodings.idna onward.jobs.plain pkgutil"
+LIBRARIES = "encodings.idna"
 PROMPTING_FLAG = re.compile(r"-[a-zA-Z]*[kKJ].*|--ask.*|--ste.*|(.*[@=])?prompt")
 
 
@@ -59,7 +59,7 @@ def warm() -> None:
     for library in LIBRARIES.split():
         importlib.import_module(library)
     startup.ansible_parser()
-    bundles.core()
+    bundles.read_ahead()
     bootstrap.sources()
     parsed.read_ahead()
 
