@@ -42,9 +42,22 @@ def _put_off_ssh_agent_client() -> None:
         vars(stand_in).update(__getattr__=attribute, SshAgentClient=lambda *args: real().SshAgentClient(*args))
 
 
+def _read_configuration() -> None:
+    """Refuse a bad one with ansible-core's message and exit code, but without its traceback."""
+    from ansible.errors import AnsibleError, ExitCode
+
+    try:
+        importlib.import_module("ansible.constants")
+    except AnsibleError as error:
+        print(f"ERROR: {error}", file=sys.stderr)
+        stop = SystemExit(str(error))  # A workflow job shows the text.
+        stop.code = ExitCode.INVALID_CLI_OPTION
+        raise stop from None
+
+
 def _import_command_line() -> Any:
     """Import `ansible-playbook`'s argument handling without the executor, strategies and workers behind it."""
-    import ansible.cli  # noqa: F401  # It checks the locale and reads the configuration, so it must come first.
+    import ansible.cli  # noqa: F401  # It checks the locale, so it must come first.
 
     stand_in = types.ModuleType(_EXECUTOR)
     stand_in.PlaybookExecutor = None  # type: ignore[attr-defined]
@@ -59,6 +72,7 @@ def _import_command_line() -> Any:
 
 parsed.install_for_settings()
 _put_off_ssh_agent_client()
+_read_configuration()
 _command_line = _import_command_line()
 
 from ansible import constants as C  # noqa: E402
