@@ -42,6 +42,43 @@ test("a relaunch with Resume does not repeat the tasks that were done", async ({
   expect(server.read("trace")).toBe("once\n");
 });
 
+test("a sliced job is resumed from its own page", async ({ server, visit }) => {
+  const tasks = [
+    { shell: "echo {{ inventory_hostname }} >> {{ inventory_dir }}/sliced" },
+    { command: "test -e {{ inventory_dir }}/whole", when: "inventory_hostname == 'web-west-2'" },
+  ];
+  server.write("sliced.yml", JSON.stringify([{ hosts: "west", gather_facts: false, tasks }]));
+  server.define("Sliced", [{ identifier: "work", unified_job_template: "sliced.yml", job_slice_count: 2 }]);
+  const { nodes } = await server.ended(await server.launch("Sliced"));
+  server.write("whole");
+  const page = await visit("admin", `/jobs/${nodes[0]?.job}`);
+  await choose(page, "Relaunch from", "Failed task");
+  await expectStates(page.getByRole("dialog"), { "slice 1": "Will resume", "slice 2": "Carried" });
+  await finish(page, "Relaunch");
+  await expect(field(page, "Job status")).toHaveText("Successful");
+  expect(server.read("sliced").trim().split("\n").sort()).toEqual(["web-west-1", "web-west-2"]);
+});
+
+test("a large graph draws only the cards in view, and finds the others", async ({ server, visit }) => {
+  const chain = Array.from({ length: 200 }, (_, number) =>
+    step(`n${number}`, { if_extra_var: "unset", success_nodes: number < 199 ? [`n${number + 1}`] : [] }),
+  );
+  server.define("Large", chain);
+  const { job } = await server.ended(await server.launch("Large"));
+  const page = await visit("admin", "/");
+  await page.addInitScript(() => {
+    const note = () => document.querySelector("[data-node=n150]") && sessionStorage.setItem("drawn", "n150");
+    new MutationObserver(note).observe(document, { childList: true, subtree: true });
+  });
+  const drawn = () => page.evaluate(() => sessionStorage.getItem("drawn"));
+  await page.goto(`/jobs/${job.id}`);
+  await expectStates(page, { n0: "Skipped" });
+  expect(await drawn()).toBeNull();
+  await field(page, "Find a node").fill("n150");
+  await expectStates(page, { n150: "Skipped" });
+  expect(await drawn()).toBe("n150");
+});
+
 test("a dropped connection is shown, and the graph and the output catch up", async ({ server, visit }) => {
   server.define("Dropped", [
     step("held", { success_nodes: ["next"] }),

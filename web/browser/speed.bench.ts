@@ -56,6 +56,7 @@ test("bytes of a first page", async ({ server, visit }) => {
 
 const SHAPES: Record<string, (number: number) => number[]> = {
   chain: (number) => [number + 1],
+  "chain whose every step also leads to the last": (number) => (number < 499 ? [number + 1, 499] : []),
   "fan-out": (number) => (number ? [] : Array.from({ length: 499 }, (_, index) => index + 1)),
   "25 layers of 20, two links each": (number) => [number + 20, number - (number % 20) + 20 + ((number * 7 + 3) % 20)],
 };

@@ -107,7 +107,7 @@ function useLayout(nodes: Node[]) {
   return last.current.layout;
 }
 
-/** With its size given, React Flow draws a node at once. */
+/** With its size and handles given, React Flow need not draw a node in order to measure it. */
 function placed(identifier: string, { x, y, width, height }: Box, content: ReactNode): Drawn {
   return {
     id: `n${encodeURIComponent(identifier)}`,
@@ -115,6 +115,7 @@ function placed(identifier: string, { x, y, width, height }: Box, content: React
     width,
     height,
     measured: { width, height },
+    handles: [],
     data: { content },
   };
 }

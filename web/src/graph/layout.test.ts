@@ -1,16 +1,16 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Node } from "../api/types";
-import { layOut } from "./layout";
+import { CARD, layOut } from "./layout";
 
 const NAMES = ["a", "constructor", "__proto__", "START", "1", "f", "g", "h"];
 const pairs = fc.array(fc.tuple(fc.nat(7), fc.nat(7)), { maxLength: 14 });
 
-const nodesOf = (links: [number, number][]): Node[] =>
-  NAMES.map((identifier, index) => ({
+const nodesOf = (links: [number, number][], names = NAMES): Node[] =>
+  names.map((identifier, index) => ({
     ...{ identifier, kind: null, target: null, converge: false },
     links: links.flatMap(([from, to]) =>
-      from === index ? { target: NAMES[to] ?? "", trigger: "success", condition: null } : [],
+      from === index ? { target: names[to] ?? "", trigger: "success", condition: null } : [],
     ),
   }));
 
@@ -36,4 +36,51 @@ test("a graph with cycles is still drawn, with every link", () => {
     expect(routes.filter(({ link, path }) => link && !path.includes("NaN"))).toHaveLength(links.length);
   });
   fc.assert(property, { seed: 8 });
+});
+
+test("a link passes no card", () => {
+  const property = fc.property(pairs, (links) => {
+    const { boxes, routes } = layOut(nodesOf(links.filter(([from, to]) => from < to)));
+    for (const [, ...numbers] of routes.flatMap(({ path }) => [...path.matchAll(/([\d.]+),([\d.]+)H([\d.]+)/g)])) {
+      const [start, level, end] = numbers.map(Number) as [number, number, number];
+      const inTheWay = [...boxes.values()].filter(
+        ({ x, y, height }) => x >= start && x < end && level >= y && level <= y + height,
+      );
+      expect(inTheWay).toEqual([]);
+    }
+  });
+  fc.assert(property, { seed: 8 });
+});
+
+test("a long chain stays level, and its links to one failure node share a lane", () => {
+  const names = Array.from({ length: 500 }, (_, number) => `n${number}`);
+  const links = names.slice(1).flatMap((_, from) => [from + 1, 499].map((to): [number, number] => [from, to]));
+  const { boxes, routes, height } = layOut(nodesOf(links, names));
+  expect(new Set([...boxes.values()].map((box) => box.y + box.height / 2)).size).toBe(1);
+  expect(height).toBeLessThan(2 * CARD.height);
+  expect(Math.max(...routes.map(({ path }) => path.split("C").length - 1))).toBe(2);
+});
+
+test("siblings stand in the order of their links, unless another order spares a crossing", () => {
+  const fromTheTop = (links: [number, number][]) => {
+    const { boxes } = layOut(nodesOf(links, [..."rabcxy"]));
+    return [..."abc"].sort((one, other) => (boxes.get(one)?.y ?? 0) - (boxes.get(other)?.y ?? 0)).join("");
+  };
+  expect(
+    fromTheTop([
+      [0, 3],
+      [0, 1],
+      [0, 2],
+    ]),
+  ).toBe("cab");
+  expect(
+    fromTheTop([
+      [0, 1],
+      [0, 2],
+      [0, 3],
+      [1, 4],
+      [2, 5],
+      [3, 4],
+    ]),
+  ).toMatch(/ac|ca/);
 });

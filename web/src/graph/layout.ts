@@ -1,85 +1,215 @@
-/** Where a workflow's nodes and links go, left to right from START. */
+/**
+ * Where a workflow's nodes and links go, left to right from START.
+ *
+ * A node stands one column behind its last parent, as near to its parents' height as its column allows. A link that
+ * passes a column takes a lane there. Links of one trigger into one node share their lanes, so the work stays linear
+ * when every step of a long chain leads to one failure node.
+ */
 
-import dagre from "@dagrejs/dagre";
 import type { Link, Node } from "../api/types";
 
 /** No node has an empty identifier. */
 export const START = "";
 export const CARD = { width: 200, height: 76 };
 const START_SIZE = { width: 72, height: 36 };
+const LANE = { width: CARD.width, height: 0 };
+const GAP = { x: 68, y: 36 };
 /** How far apart two links between one pair of nodes run. */
 const SPREAD = 14;
+const SWEEPS = 4;
 
 export type Point = { x: number; y: number };
 export type Box = Point & typeof CARD;
-export type Route = {
-  from: string;
-  to: string;
-  position: number;
-  link?: Link;
-  path: string;
-  middle: Point;
-  end: Point;
-};
+type Edge = { from: string; to: string; position: number; link?: Link };
+type Line = { path: string; middle: Point; end: Point };
+export type Route = Edge & Line;
 export type Layout = { boxes: Map<string, Box>; routes: Route[]; width: number; height: number };
 
+/** A card's or a lane's place in a column. Its `y` is its middle. */
+type Slot = typeof CARD & {
+  column: number;
+  y: number;
+  before: Slot[];
+  after: Slot[];
+  /** The most cards on a way from here to the end. */
+  ahead: number;
+};
+
 export function layOut(nodes: Node[]): Layout {
-  // Dagre keeps nodes in plain objects, so it gets numbers and never a name such as "constructor".
-  const keys = new Map([START, ...nodes.map((node) => node.identifier)].map((name, index) => [name, `n${index}`]));
-  const key = (name: string) => keys.get(name) as string;
+  const names = new Set(nodes.map((node) => node.identifier));
   const links = nodes
     .flatMap((node) => node.links.map((link, position) => ({ from: node.identifier, to: link.target, position, link })))
-    .filter(({ to }) => keys.has(to));
+    .filter(({ to }) => names.has(to));
   const children = new Set(links.map(({ to }) => to));
-  const roots = nodes.filter((node) => !children.has(node.identifier));
-  const all = [...roots.map((node) => ({ from: START, to: node.identifier, position: 0 })), ...links];
+  const roots = [...names].filter((name) => !children.has(name));
+  const edges: Edge[] = [...roots.map((to) => ({ from: START, to, position: 0 })), ...links];
 
-  const graph = new dagre.graphlib.Graph();
-  graph.setGraph({
-    rankdir: "LR",
-    ranksep: 68,
-    nodesep: 36,
-    edgesep: 36,
-    ranker: nodes.length > 100 ? "tight-tree" : "network-simplex",
+  const cards = new Map<string, Slot>();
+  for (const [name, column] of columnsOf([START, ...names], edges))
+    cards.set(name, slot(column ? CARD : START_SIZE, column));
+  const card = (name: string) => cards.get(name) as Slot;
+  const lanes = new Map<string, Slot[]>();
+  const firstStops = edges.map(({ from, to, link }) => {
+    const key = `${link?.trigger} ${to}`;
+    if (!lanes.has(key)) lanes.set(key, [card(to)]);
+    return connect(card(from), lanes.get(key) as Slot[]);
   });
-  for (const name of keys.keys()) graph.setNode(key(name), { ...(name === START ? START_SIZE : CARD) });
-  // Where nothing else decides, dagre puts the last link on top.
-  for (const { from, to } of all.toReversed()) graph.setEdge(key(from), key(to), {});
-  dagre.layout(graph);
+  const slots = [...new Set([...cards.values(), ...[...lanes.values()].flat()])];
+  const columns = [...groupBy(slots.toSorted(byColumn), ({ column }) => column).values()];
+  order(columns);
+  place(columns);
 
-  const boxes = new Map<string, Box>();
-  for (const name of keys.keys()) {
-    const { x, y, width, height } = graph.node(key(name));
-    boxes.set(name, { x: x - width / 2, y: y - height / 2, width, height });
-  }
+  const top = slots.reduce((least, { y, height }) => Math.min(least, y - height / 2), 0);
+  for (const each of slots) each.y -= top;
   const seen = new Map<string, number>();
-  const routes = all.map((each) => {
-    const pair = key(each.from) + key(each.to);
+  const routes = edges.map((edge, index) => {
+    const pair = JSON.stringify([edge.from, edge.to]);
     const earlier = seen.get(pair) ?? 0;
     seen.set(pair, earlier + 1);
-    const bends: Point[] = graph.edge(key(each.from), key(each.to)).points.slice(1, -1);
-    return { ...each, ...route(boxes.get(each.from) as Box, boxes.get(each.to) as Box, bends, earlier * SPREAD) };
+    return { ...edge, ...route(card(edge.from), firstStops[index] as Slot, earlier * SPREAD) };
   });
-  const { width = 0, height = 0 } = graph.graph();
-  return { boxes, routes, width, height };
+  return {
+    boxes: new Map([...cards].map(([name, each]) => [name, boxOf(each)])),
+    routes,
+    width: slots.reduce((most, each) => Math.max(most, left(each) + each.width), 0),
+    height: slots.reduce((most, { y, height }) => Math.max(most, y + height / 2), 0),
+  };
 }
 
-/** Dagre bends a link between columns and in each column that it passes. There it runs level, clear of the cards. */
-function route(from: Box, to: Box, bends: Point[], shift: number): Pick<Route, "path" | "middle" | "end"> {
-  const passed = to.x > from.x ? bends.filter((_, index) => index % 2 === 1) : [];
-  const points = [
-    { x: from.x + from.width, y: from.y + from.height / 2 },
-    ...passed.flatMap(({ x, y }) => [-1, 1].map((side) => ({ x: x + (side * CARD.width) / 2, y }))),
-    { x: to.x - 1, y: to.y + to.height / 2 },
-  ].map(({ x, y }) => ({ x, y: y + shift }));
-  const steps = points.map(({ x, y }, index) => {
-    const before = points[index - 1];
-    return before ? `C${(before.x + x) / 2},${before.y} ${(before.x + x) / 2},${y} ${x},${y}` : `M${x},${y}`;
-  });
-  const [left, right] = points.slice(points.length / 2 - 1) as [Point, Point];
-  return {
-    path: steps.join(""),
-    end: points.at(-1) as Point,
-    middle: { x: (left.x + right.x) / 2, y: (left.y + right.y) / 2 },
+const slot = (size: typeof CARD, column: number): Slot => ({ ...size, column, y: 0, before: [], after: [], ahead: 0 });
+const byColumn = (one: Slot, other: Slot) => one.column - other.column;
+const byY = (one: Slot, other: Slot) => one.y - other.y;
+const left = ({ column }: Slot) => column && START_SIZE.width + column * GAP.x + (column - 1) * CARD.width;
+const boxOf = (of: Slot): Box => ({ x: left(of), y: of.y - of.height / 2, width: of.width, height: of.height });
+const meanY = (slots: Slot[]) => slots.reduce((sum, { y }) => sum + y, 0) / (slots.length || 1);
+
+/** `Map.groupBy`, which Node 20 lacks. */
+function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map(items.map((item) => [keyOf(item), [] as T[]]));
+  for (const item of items) groups.get(keyOf(item))?.push(item);
+  return groups;
+}
+
+/** Parents come first. A draft may have a cycle, which is entered at its first node. */
+function columnsOf(names: string[], edges: Edge[]): Map<string, number> {
+  const [into, outOf] = [groupBy(edges, ({ to }) => to), groupBy(edges, ({ from }) => from)];
+  const waiting = new Map(names.map((name) => [name, into.get(name)?.length ?? 0]));
+  const columns = new Map<string, number>();
+  for (const first of names) {
+    const ready = [first];
+    for (const name of ready) {
+      if (!waiting.delete(name)) continue;
+      const behind = (into.get(name) ?? []).reduce((most, { from }) => Math.max(most, columns.get(from) ?? 0), 0);
+      columns.set(name, name === START ? 0 : behind + 1);
+      for (const { to } of outOf.get(name) ?? []) {
+        const parents = waiting.get(to);
+        if (parents) waiting.set(to, parents - 1);
+        if (parents === 1) ready.push(to);
+      }
+    }
+  }
+  return columns;
+}
+
+/** `way` is a link's target and the lanes that lead to it, backwards. Returns the link's first stop on it. */
+function connect(from: Slot, way: Slot[]): Slot {
+  const target = way[0] as Slot;
+  const passed = target.column - from.column - 1;
+  if (passed < 0) return target;
+  const join = (one: Slot, next: Slot) => {
+    one.after.push(next);
+    next.before.push(one);
+    return next;
   };
+  while (way.length <= passed) {
+    const lane = slot(LANE, target.column - way.length);
+    join(lane, way.at(-1) as Slot);
+    way.push(lane);
+  }
+  return join(from, way[passed] as Slot);
+}
+
+/** Siblings start in the order of their links. Sorting by parents and by children in turn then spares crossings. */
+function order(columns: Slot[][]) {
+  for (const column of columns) {
+    for (const each of column) for (const [index, next] of each.after.entries()) next.y = index;
+  }
+  for (const column of columns) sortBy(column.sort(byY), "before");
+  for (let sweep = 0; sweep < SWEEPS; sweep++) {
+    for (const column of columns.toReversed()) sortBy(column, "after");
+    for (const column of columns) sortBy(column, "before");
+  }
+}
+
+/** A slot with no neighbour on that side keeps its place. Meanwhile `y` is only a number in its column. */
+function sortBy(column: Slot[], side: "before" | "after") {
+  const movable = column.filter((each) => each[side].length);
+  for (const each of movable) each.y = meanY(each[side]);
+  const sorted = movable.sort(byY).values();
+  for (const [index, each] of column.entries()) {
+    const placed = each[side].length ? (sorted.next().value as Slot) : each;
+    placed.y = index;
+    column[index] = placed;
+  }
+}
+
+function place(columns: Slot[][]) {
+  for (const each of columns.flat().reverse()) {
+    each.ahead = each.after.reduce((most, { ahead }) => Math.max(most, ahead), 0) + (each.height ? 1 : 0);
+  }
+  for (const column of columns) stack(column.map((slot) => ({ slot, y: wishOf(slot) })));
+}
+
+/** A lane goes straight on, and a card is level with the cards that lead to it. */
+function wishOf({ before, height }: Slot): number {
+  const alike = before.filter((each) => !each.height === !height);
+  return meanY(alike.length ? alike : before);
+}
+
+/** Slots that would overlap form a pile. Those with the most ahead of them decide where it stands. */
+function stack(wishes: { slot: Slot; y: number }[]) {
+  type Pile = { first: number; ahead: number; sum: number; count: number };
+  const shiftOf = ({ sum, count }: Pile) => sum / count;
+  const piles: Pile[] = [];
+  let bottom = 0;
+  for (const [first, { slot, y }] of wishes.entries()) {
+    slot.y = bottom + slot.height / 2;
+    bottom += slot.height + GAP.y;
+    let pile = { first, ahead: slot.ahead, sum: y - slot.y, count: 1 };
+    for (let above = piles.at(-1); above && shiftOf(above) > shiftOf(pile); above = piles.at(-1)) {
+      const both = { ...above, sum: above.sum + pile.sum, count: above.count + pile.count };
+      pile = above.ahead === pile.ahead ? both : { ...(above.ahead > pile.ahead ? above : pile), first: above.first };
+      piles.pop();
+    }
+    piles.push(pile);
+  }
+  for (const [index, pile] of piles.entries()) {
+    for (const { slot } of wishes.slice(pile.first, piles[index + 1]?.first)) slot.y += Math.round(shiftOf(pile));
+  }
+}
+
+/** A link bends only between columns. Its label is in the first gap, before it may join other links. */
+function route(from: Slot, first: Slot, shift: number): Line {
+  const bend = (start: Point, { x, y }: Point) =>
+    `C${(start.x + x) / 2},${start.y} ${(start.x + x) / 2},${y} ${x},${y}`;
+  const exit = (of: Slot) => ({ x: left(of) + of.width, y: of.y + shift });
+  const entry = (of: Slot) => ({ x: left(of) - 1, y: of.y + shift });
+  const [start, stop] = [exit(from), entry(first)];
+  if (first.column <= from.column) return backwards(start, stop);
+  let [path, at] = [`M${start.x},${start.y}${bend(start, stop)}`, first];
+  while (!at.height) {
+    const next = at.after[0] as Slot;
+    if (next.height || next.y !== at.y) path += `H${exit(at).x}${bend(exit(at), entry(next))}`;
+    at = next;
+  }
+  return { path, end: entry(at), middle: { x: (start.x + stop.x) / 2, y: (start.y + stop.y) / 2 } };
+}
+
+/** The link that closes a draft's cycle runs back above its cards. */
+function backwards(start: Point, end: Point): Line {
+  const [y, reach] = [Math.min(start.y, end.y) - (CARD.height + GAP.y) / 2, GAP.x / 2];
+  const turn = (x: number, from: number, to: number, side: number) =>
+    `C${x + side},${from} ${x + side},${to} ${x},${to}`;
+  const path = `M${start.x},${start.y}${turn(start.x, start.y, y, reach)}H${end.x}${turn(end.x, y, end.y, -reach)}`;
+  return { path, end, middle: { x: (start.x + end.x) / 2, y } };
 }

@@ -16,7 +16,8 @@ export function JobActions({ job, open, confirm }: Props) {
     label,
     choose: () => open((close) => <RelaunchDialog job={job} start={start} label={label} onClose={close} />),
   });
-  const second = from("failed", job.status === "canceled" ? "Canceled node" : "Failed node");
+  const stoppedAt = `${job.status === "canceled" ? "Canceled" : "Failed"} ${job.sliced ? "task" : "node"}`;
+  const canGoOn = job.sliced ? job.status !== "successful" : job.can_relaunch_from_failed;
   const effect =
     job.type === "workflow_job"
       ? "Its running nodes are stopped, and no other node starts."
@@ -33,7 +34,7 @@ export function JobActions({ job, open, confirm }: Props) {
         </Button>
       )}
       {job.can_relaunch && (
-        <Menu items={[from("first", "First node"), ...(job.can_relaunch_from_failed ? [second] : [])]}>
+        <Menu items={[from("first", "First node"), ...(canGoOn ? [from("failed", stoppedAt)] : [])]}>
           <RotateCw />
           Relaunch from
           <ChevronDown />

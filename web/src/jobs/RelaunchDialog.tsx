@@ -31,9 +31,10 @@ const SWITCHES = [
 export function RelaunchDialog(props: { job: Job; start: "first" | "failed"; label: string; onClose: () => void }) {
   const { job, start, label, onClose } = props;
   const [switches, setSwitches] = useState<Values>({});
+  const resumesSlices = job.sliced && start === "failed"; // They run again as a whole, or are resumed.
   const request = {
     ...byId(job.id),
-    body: { start, keep_succeeded: !!switches.keep_succeeded, resume: !!switches.resume },
+    body: { start, keep_succeeded: !!switches.keep_succeeded, resume: resumesSlices || !!switches.resume },
   };
   const preview = useQuery({
     queryKey: ["relaunch", request],
@@ -52,7 +53,7 @@ export function RelaunchDialog(props: { job: Job; start: "first" | "failed"; lab
       onClose={onClose}
     >
       <Loaded query={preview}>{(data) => <Forecast preview={data} keep={request.body.keep_succeeded} />}</Loaded>
-      {start === "failed" && <Fields fields={SWITCHES} values={switches} onChange={setSwitches} />}
+      {start === "failed" && !resumesSlices && <Fields fields={SWITCHES} values={switches} onChange={setSwitches} />}
     </ActionDialog>
   );
 }
