@@ -27,13 +27,14 @@ MITOGEN = Path(sysconfig.get_path("purelib"), "ansible_mitogen/plugins/strategy"
 COMMON = {"ANSIBLE_PIPELINING": "1", "ANSIBLE_SSH_ARGS": "-C -o ControlMaster=auto -o ControlPersist=600s"}
 PROXY = f'-o ProxyCommand="{sys.executable} {BENCH}/delay.py %h %p 0.05" -o ControlPath=~/.ansible/delayed-%C'
 DELAYED = {"ANSIBLE_SSH_ARGS": f"{COMMON['ANSIBLE_SSH_ARGS']} {PROXY}"}
+COLD = {"ONWARD_LINGER": "0"}
 ENOUGH_SECONDS = 10  # An engine that has used this much on a row gets no further pass.
 
 ANSIBLE, ONWARD = [str(SCRIPTS / "ansible-playbook")], [str(SCRIPTS / "onward"), "playbook"]
 ENGINES = {
     "ansible": (ANSIBLE, {}),
     "mitogen": (ANSIBLE, {"ANSIBLE_STRATEGY_PLUGINS": str(MITOGEN)}),
-    "cold": (ONWARD, {"ONWARD_LINGER": "0"}),
+    "cold": (ONWARD, COLD),
     "onward": (ONWARD, {}),
 }
 
@@ -116,12 +117,15 @@ def race(name, row, engines, inputs, passes):
 
 
 def alone(*arguments):
-    """Return the seconds of a cold run, and the most megabytes that its processes held together."""
+    """Return the seconds of a cold run with empty caches, and the most megabytes that its processes held together."""
     started, most = time.perf_counter(), 0
-    environment = os.environ | {"ONWARD_LINGER": "0"}
-    with psutil.Popen(
-        [*ONWARD, *arguments], env=environment, stdout=subprocess.DEVNULL, stdin=subprocess.DEVNULL
-    ) as run:
+    null = subprocess.DEVNULL
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        psutil.Popen(
+            [*ONWARD, *arguments], env=os.environ | COLD | {"XDG_CACHE_HOME": cache}, stdout=null, stdin=null
+        ) as run,
+    ):
         while run.poll() is None:
             with contextlib.suppress(psutil.Error):
                 most = max(most, sum(each.memory_full_info().pss for each in (run, *run.children())))
@@ -137,12 +141,16 @@ def scale(folder):
         (folder / "hosts.ini").write_text(f"[many]\nn[1:{count}] ansible_connection=local\n")
         return alone("-i", folder / "hosts.ini", WORKLOADS / "logic.yml")
 
-    def tasks(count):
-        steps = "".join(f"  - set_fact: {{v{n}: '{{{{ v{n - 1} | default(0) + 1 }}}}'}}\n" for n in range(1, count + 1))
-        (folder / "tasks.yml").write_text(f"- hosts: n00*\n  gather_facts: false\n  tasks:\n{steps}")
+    def tasks(count, names=100):
+        step = "  - set_fact: {v%d: '{{ v%d | default(0) + %d }}'}\n"
+        steps = "".join(step % ((n + 1) % names, n % names, n) for n in range(count))
+        (folder / "tasks.yml").write_text(f"- hosts: many[0:4]\n  gather_facts: false\n  tasks:\n{steps}")
         return alone("-i", WORKLOADS / "many.ini", folder / "tasks.yml")
 
-    for measure, count in ((hosts, 1000), (tasks, 500)):
+    def variables(count):
+        return tasks(count, names=count)
+
+    for measure, count in ((hosts, 1000), (tasks, 500), (variables, 500)):
         (few, _), (many, megabytes) = measure(count), measure(10 * count)
         figures = f"{few:.1f} s, {10 * count}: {many:.1f} s ({many / few:.1f}x) in {megabytes:.0f} MB"
         print(f"{count} {measure.__name__}: {figures}", flush=True)

@@ -15,19 +15,14 @@ from ansible.playbook.role_include import IncludeRole
 import onward
 from tests.support import ANSIBLE, ONWARD
 
-# ansible-core acts on these itself, while it parses or in the plugins and variable manager that Onward calls.
-APPLIED_BY_ANSIBLE = set(
-    "allow_duplicates extended extended_allitems public rolespec_validate rescuable delegate_facts port".split()
-)
-SOURCE = "".join(path.read_text() for folder in ("play", "run", "task", "upstream")
-                 for path in Path(onward.__file__).with_name(folder).rglob("*.py"))  # fmt: skip
+SCENARIOS = "".join(path.read_text() for path in Path(__file__).with_name("scenarios").glob("*.yml"))
+WRITTEN_AS = {"async_val": "async", "loop_with": r"with_\w+"}
 
 
 @pytest.mark.parametrize("kind", [Play, Block, Handler, IncludeRole, LoopControl])
-def test_the_engine_reads_every_keyword(kind):
-    names = {field.name for field in kind.fattributes.values()} - APPLIED_BY_ANSIBLE
-    assert len(names) > 3
-    assert {name for name in names if not re.search(rf"""(\.|["'])_?{name}\b""", SOURCE)} == set()
+def test_every_keyword_is_in_a_scenario_that_runs_under_both_engines(kind):
+    assert len(names := [WRITTEN_AS.get(name, name) for name in kind.fattributes]) > 3
+    assert [name for name in names if not re.search(rf"\b{name}:", SCENARIOS)] == []
 
 
 def test_every_flag_of_ansible_playbook_exists(project):

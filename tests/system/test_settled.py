@@ -1,6 +1,8 @@
 """Each quick look at a host against the real module: for its result, and for the host's state afterwards."""
 
 import json
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -164,3 +166,40 @@ def test_an_async_job_outlives_its_agent_and_leaves_no_file(project, host):
     wait_until(lambda: not host.processes())
     assert (host.read("/srv/said"), host.logins) == ("root é'\n", 1)
     assert not list(host.root.glob("**/ansible-tmp-*"))
+
+
+@pytest.fixture
+def systemctl(hosts):
+    """Runs `systemctl` for `deploy`, whose own systemd has a service and a branch of the control groups."""
+    host = hosts.add()
+    listings = (["-t", "cgroup2"], ["-t", "cgroup", "-O", "name=systemd"])
+    trees = [subprocess.run(["findmnt", "-rno", "TARGET", *each], capture_output=True).stdout for each in listings]
+    branches = [Path(tree.decode(), f"onward-test-{host.port}") for tree in b"".join(trees).split()]
+    as_deploy = "setpriv --reuid deploy env HOME=/home/deploy XDG_RUNTIME_DIR=/run/user/$(id -u deploy)"
+    host.write("/etc/systemd/user/nap.service", "[Service]\nExecStart=/bin/sleep 600\n")
+    host.write("/etc/systemd/user/bare.target", "[Unit]\n")
+    for branch in branches:
+        branch.mkdir()
+    try:
+        host.shell(f"""
+            for branch in {" ".join(map(str, branches))}; do chown -R deploy $branch; echo 0 >$branch/cgroup.procs; done
+            mkdir -p /run/systemd/system; install -d -o deploy -m 700 /run/user/$(id -u deploy)
+            {as_deploy} /lib/systemd/systemd --user --unit=bare.target >/dev/null 2>&1 &
+        """)
+        wait_until(lambda: list(host.path("/run/user").glob("*/systemd/private")))
+        yield lambda words: host.shell(f"{as_deploy} systemctl --user {words}").strip()
+    finally:
+        host.power_off()
+        for branch in branches:
+            subprocess.run(["find", branch, "-depth", "-type", "d", "-delete"], check=True)
+
+
+def test_a_service_stopped_between_runs_is_noticed(project, linger, systemctl):
+    def changed():
+        run = project.run("--profile").succeeded()
+        return run.start, run.recap["a"]["changed"]
+
+    write_play(project, [{"systemd_service": {"name": "nap", "state": "started", "scope": "user"}, "become": False}])
+    assert [changed(), changed()] == [(("cold", 1, 0), 1), (("warm", 0, 1), 0)]
+    systemctl("stop nap")
+    assert (changed(), systemctl("is-active nap")) == ((("warm", 0, 1), 1), "active")

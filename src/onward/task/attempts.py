@@ -68,7 +68,7 @@ class Runner:
             delegated, task.delegate_to = job.manager.get_delegated_vars_and_hostname(templar, task, variables)
             variables.update(delegated)
         target = job.targets.context(task, job.host, variables, templar)
-        with_defaults = target.variables | variables
+        with_defaults = _add_missing(variables.copy(), target.variables)
         if false := _skipped_by(task, with_defaults, loop_error):
             return Result.record_conditional_false(false[0])
         if loop_error:
@@ -98,7 +98,7 @@ class Runner:
             host_templar = templar.extend(variables=host_variables)
         previous = self._connection
         self._connection, defaults = self._job.targets.connect(task, target, host_variables, host_templar, previous)
-        variables.update(defaults | variables)
+        _add_missing(variables, defaults)
         actions.prepare_connection(task, self._connection, host_variables, templar)
 
     def _attempt_until_good(self, task: Task) -> Result:
@@ -169,6 +169,12 @@ class Runner:
             return not first_false(task, task.until or [not result.failed], self._context.task_vars)
         except AnsibleError as error:
             raise AnsibleError("An 'until' expression failed.", obj=error.obj) from error
+
+
+def _add_missing(variables: Vars, defaults: Vars) -> Vars:
+    for name, value in defaults.items():
+        variables.setdefault(name, value)
+    return variables
 
 
 def _skipped_by(task: Task, variables: Vars, loop_error: AnsibleError | None) -> tuple[Any] | None:

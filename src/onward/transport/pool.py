@@ -5,6 +5,7 @@ import io
 import re
 import resource
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,6 +49,7 @@ class Pool:
         self._core = core
         self._run = run
         self._agents: dict[Route, _Agent] = {}
+        self._on_machine: defaultdict[str, set[_Agent]] = defaultdict(set)
         self._closing: dict[fibers.Fiber[int | None], str] = {}
         self._need_terminal: set[Route] = set()
         self._logins = 0  # Under way.
@@ -74,7 +76,7 @@ class Pool:
                     case "bundle":
                         _install(link, call.bundle)
                     case _:
-                        self._retire(lambda agent: agent.link is link)
+                        self._retire(lambda agent: agent.link is link, route.machine)
         raise RequestFailed("the host's accounts, settings or Python packages keep changing")
 
     def close_service_accounts(self, route: Route) -> None:
@@ -86,13 +88,13 @@ class Pool:
             return is_other_user and agent.link is not None and agent.link.hello.get("uid") != 0
 
         self._close_parked(route.machine, besides_login=route.login)
-        self._retire(lambda agent: agent.route.machine == route.machine and is_in_the_way(agent))
+        self._retire(is_in_the_way, route.machine)
         self._await_closing(route.machine)
 
     def reset(self, machine: str) -> None:
         """End the host's agents, so that its next task logs in again."""
         self._close_parked(machine)
-        self._retire(lambda agent: agent.route.machine == machine)
+        self._retire(lambda agent: True, machine)
         self._await_closing(machine)
 
     def release(self, hosts: set[str]) -> None:
@@ -141,6 +143,7 @@ class Pool:
         if agent is None:
             self._make_room()
             self._agents[route] = agent = _Agent(route)
+            self._on_machine[route.machine].add(agent)
             fibers.Fiber(lambda: self._start(agent))
         agent.users += 1
         return agent
@@ -186,14 +189,15 @@ class Pool:
                 self._logins -= 1
             fibers.sleep(pause)
 
-    def _retire(self, is_chosen: Callable[[_Agent], bool]) -> None:
-        for agent in [agent for agent in self._agents.values() if is_chosen(agent)]:
+    def _retire(self, is_chosen: Callable[[_Agent], bool], machine: str | None = None) -> None:
+        for agent in list(filter(is_chosen, self._on_machine[machine] if machine else self._agents.values())):
             self._forget(agent)
 
     def _forget(self, agent: _Agent) -> None:
         """Give the agent no new work, and close it once the requests that it has are answered."""
         if self._agents.get(agent.route) is agent:
             del self._agents[agent.route]
+            self._on_machine[agent.route.machine].remove(agent)
         self._close_if_unused(agent)
 
     def _close_if_unused(self, agent: _Agent) -> None:
