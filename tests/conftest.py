@@ -1,7 +1,14 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 from tests.support import Linger, Project
+
+# No test may depend on its caller's umask or settings, or reach the database that those name.
+os.umask(0o022)
+for name in [name for name in os.environ if name.startswith(("ANSIBLE_", "ONWARD_"))]:
+    del os.environ[name]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", max_examples=5000, deadline=None, database=None)  # For --hypothesis-profile.

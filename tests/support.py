@@ -85,7 +85,7 @@ class Project:
         self.scratch = folder / "scratch"
         self.scratch.mkdir(parents=True)
         self.environment = {
-            "PATH": os.environ["PATH"],
+            **{name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ},
             "HOME": str(folder / "home"),
             "LC_ALL": "C.UTF-8",
             "ONWARD_HOME": str(folder / "onward"),

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tests.manual.pages import PAGES, ROOT, Page
-from tests.support import ONWARD
+from tests.support import Project
 
 REFERENCE = (ROOT / "docs/reference.md").read_text()
 FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
@@ -21,9 +21,11 @@ NODE = {"identifier": "first", "unified_job_template": "site.yml"}
 
 
 @pytest.fixture(scope="module")
-def flags():
+def flags(tmp_path_factory):
     """The flags of each command, such as "workflow run"."""
-    of_ansible = set(FLAG.findall(subprocess.check_output([*ONWARD, "--help"], text=True, env={"ONWARD_LINGER": "0"})))
+    of_ansible = set(
+        FLAG.findall(Project(tmp_path_factory.mktemp("help")).onward("playbook", "--help").succeeded().out)
+    )
     sections = re.findall(r"^### `onward ([a-z]+(?: [a-z]+)?)(.*?)(?=^###|\Z)", REFERENCE, re.MULTILINE | re.DOTALL)
     return {
         name: {"--help", *FLAG.findall(text), *(of_ansible if "ansible-playbook" in text else ())}
