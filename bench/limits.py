@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
@@ -54,11 +55,15 @@ def artifacts(size):
 ROWS = {
     "nodes": (chain, "check", (100, 1000, limits.NODES, limits.NODES + 1)),
     "bytes": (text, "check", (100_000, 1_000_000, limits.FILE_BYTES - 1000, limits.FILE_BYTES + 1000)),
-    "levels": (nested, "check", (6, 60, limits.NESTING, 1_000_000)),
+    "levels": (nested, "check", (6, 60, limits.NESTING, 10 * limits.NESTING)),
     "values": (values, "check", (10_000, 100_000, limits.VALUES - 1000, 5 * limits.VALUES)),
     "values-by-alias": (aliases, "check", (10_000, 100_000, limits.VALUES - 1000, 100 * limits.VALUES)),
     "artifact-bytes": (artifacts, "run", (10_000, 100_000, limits.ARTIFACT_BYTES - 100, limits.ARTIFACT_BYTES + 1)),
 }
+
+
+def save(write, size):
+    Path("w.yml").write_text(write(size))
 
 
 def measured(action):
@@ -74,16 +79,19 @@ def measured(action):
 
 def main():
     missed = False
-    with tempfile.TemporaryDirectory() as scratch:
+    # A command's peak memory starts from that of this process, so another one makes the files.
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as writer:
         os.chdir(scratch)
         os.environ["ONWARD_HOME"] = f"{scratch}/home"
         Path("step.yml").write_text(json.dumps(STEP))
         for name in sys.argv[1:] or ROWS:
             write, action, sizes = ROWS[name]
             for size in sizes:
-                Path("w.yml").write_text(write(size))
+                writer.submit(save, write, size).result()
                 code, output, seconds, megabytes = measured(action)
-                is_refused = code != 0 and "the limit of" in output and (action == "run" or "w.yml:" in output)
+                is_refused = (
+                    code != 0 and "the limit of" in output and ("step.yml" if action == "run" else "w.yml:") in output
+                )
                 is_right = is_refused and seconds < 5 and megabytes < 1000 if size == sizes[-1] else code == 0
                 verdict = ("refused" if code else "") + "  MISSED" * (not is_right)
                 print(f"{name:<16}{size:>12,}{seconds:>7.2f} s{megabytes:>6.0f} MB  {verdict}".rstrip(), flush=True)

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from onward.workflow import answers, settings, targets, variables
-from onward.workflow.formats.document import Unreadable
 from onward.workflow.model import Access, Form, Launch, Library, Workflow
-from onward.workflow.problems import InvalidField
+from onward.workflow.problems import InvalidField, Unreadable
 
 ADMIN = "admin"
 DESIGNER = "designer"

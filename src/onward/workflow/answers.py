@@ -12,9 +12,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from onward.workflow import variables
-from onward.workflow.formats.document import Unreadable
 from onward.workflow.model import Form, Launch, Question, Variable, Variables, Workflow
-from onward.workflow.problems import InvalidField, Refused
+from onward.workflow.problems import InvalidField, Refused, Unreadable
 
 CHOICE_TYPES = ("multiplechoice", "multiselect", "radio", "enum")
 NUMBER_TYPES = ("integer", "float", "number")

@@ -16,7 +16,7 @@ from onward.workflow.catalog import (
 from onward.workflow.formats import configuration, document
 from onward.workflow.formats.entries import Item
 from onward.workflow.model import Configuration, Repository
-from onward.workflow.problems import Problem, Refused, Report, errors
+from onward.workflow.problems import Problem, Refused, Report, Unreadable, errors
 
 SUFFIXES = (".yml", ".yaml", ".json")
 SECTIONS = (*WORKFLOW_KEYS, *TEMPLATE_KEYS, *PROJECT_KEYS, *INVENTORY_SOURCE_KEYS)
@@ -66,7 +66,7 @@ def read_bytes(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(limits.FILE_BYTES + 1)
     except OSError as error:
-        raise document.Unreadable(1, f"cannot read the file: {error.strerror}") from None
+        raise Unreadable(1, f"cannot read the file: {error.strerror}") from None
 
 
 def _walk(folder: Path, depth: int = 0) -> Iterator[Path]:
@@ -82,7 +82,7 @@ def _roots(path: Path, draft: bytes | None, report: Report) -> list[Item] | None
     try:
         roots = document.parse(read_bytes(path) if draft is None else draft)
         return [Item.of(path.name, root, document.line_of(root), report) for root in roots]
-    except document.Unreadable as error:
+    except Unreadable as error:
         report.error(error.line, str(error))
         return None
 

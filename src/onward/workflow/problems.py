@@ -28,6 +28,14 @@ class Unavailable(Refused):
     """The store cannot be reached just now. The same request may succeed later."""
 
 
+class Unreadable(Exception):
+    """A document cannot be read from this line on."""
+
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
 class InvalidField(str):
     """A reason that is about one answer or setting."""
 

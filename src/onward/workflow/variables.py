@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from onward.workflow.formats import document
 from onward.workflow.model import Node, Variable, Variables, Workflow
+from onward.workflow.problems import Unreadable
 
 MASK = "$encrypted$"
 SHORTEST_MASKED_PART = 4
@@ -36,7 +37,7 @@ def number(text: str) -> float | None:
 def parse_map(source: bytes) -> Any:
     roots = document.parse(source)
     if len(roots) > 1:
-        raise document.Unreadable(document.line_of(roots[1]), "there is more than one document")
+        raise Unreadable(document.line_of(roots[1]), "there is more than one document")
     return document.construct(roots[0]) if roots else None
 
 

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from onward.jobs import plain
 from onward.workflow import files, variables
-from onward.workflow.formats.document import Unreadable
 from onward.workflow.model import Launch, Settings, Variable, Variables
-from onward.workflow.problems import Problem, Refused
+from onward.workflow.problems import Problem, Refused, Unreadable
 
 _WORD = re.compile(r"""(?:\{\{.*?\}\}|\{%.*?%\}|(?<==)"(?:\\.|[^"\\])*"|(?<==)'[^']*'|\S)+""", re.DOTALL)
 _DOCUMENT = re.compile(r"\s*([{\[]|---|[\w.-]+:\s)")

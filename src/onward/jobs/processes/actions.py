@@ -76,7 +76,8 @@ class RunPlaybook(Struct, frozen=True, tag=True):
         secrets = tuple(summary.secrets)
         if len(json.dumps(summary.artifacts)) > limits.ARTIFACT_BYTES:
             most = limits.ARTIFACT_BYTES // limits.MEBIBYTE
-            return Result(Status.FAILED, f"The job's artifacts are larger than the limit of {most} MiB.", {}, secrets)
+            explanation = f"The artifacts of {os.path.normpath(arguments[-1])} are larger than the limit of {most} MiB."
+            return Result(Status.FAILED, explanation, {}, secrets)
         hidden = summary.hidden_artifacts
         artifacts = {name: Variable(value, hidden=name in hidden) for name, value in summary.artifacts.items()}
         if summary.exit_code == 0:

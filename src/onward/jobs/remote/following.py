@@ -198,7 +198,8 @@ class _Follower:
         ]:
             await self._say(f"The runner masks the artifacts {quoted(masked)}, so they are not handed on.")
         if len(json.dumps(merged)) > limits.ARTIFACT_BYTES:
-            return Result(Status.FAILED, "The remote job's artifacts are larger than the limit.")
+            most = limits.ARTIFACT_BYTES // limits.MEBIBYTE
+            return Result(Status.FAILED, f"The remote job's artifacts are larger than the limit of {most} MiB.")
         status = Status(detail["status"])
         explanation = f"The remote job {detail['id']} ended {status}. {detail.get('job_explanation') or ''}".strip()
         artifacts = {key: Variable(value) for key, value in merged.items() if key not in masked}

@@ -18,9 +18,8 @@ from onward.server.site import Site
 from onward.workflow import access, settings, variables
 from onward.workflow.access import Actor
 from onward.workflow.catalog import Catalog
-from onward.workflow.formats.document import Unreadable
 from onward.workflow.model import Kind, Question, Settings, Workflow
-from onward.workflow.problems import Forbidden, InvalidField, Missing, Refused
+from onward.workflow.problems import Forbidden, InvalidField, Missing, Refused, Unreadable
 
 TEXT_SETTINGS = [name for name in settings.ASK_FLAGS if name != "inventory"]
 

@@ -1,15 +1,18 @@
 """YAML and JSON as a tree that remembers lines and how each scalar was spelled."""
 
+import gc
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
 from yaml.constructor import SafeConstructor
 
 from onward.workflow import limits
+from onward.workflow.formats import extent
+from onward.workflow.problems import Unreadable
 
 CORE = "tag:yaml.org,2002:"
 _SCALARS = SafeConstructor()
@@ -17,23 +20,12 @@ _TYPED = {CORE + name: SafeConstructor.yaml_constructors[CORE + name] for name i
 _TEXTUAL = {CORE + name for name in ("str", "timestamp", "value", "merge")}
 _LOOKS_LIKE_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
 _ESCAPE = re.compile(rb"(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\.", re.IGNORECASE)
-_MAY_HOLD_YAML = ("extra_vars", "extra_data", "default")
 # What pasting leaves behind, and the parser's own message does not name.
 _CAUSES = {
     rb"^ *\t": "Indent with spaces, not tabs",
     rb"^```": "Remove the Markdown fence",
     rb":\xc2\xa0": "Replace the no-break space after the colon with a plain one",
 }
-
-
-class Unreadable(Exception):
-    def __init__(self, line: int, message: str) -> None:
-        super().__init__(message)
-        self.line = line
-
-
-class _TooMuch(Unreadable):
-    pass
 
 
 class Unsafe(str):
@@ -61,8 +53,9 @@ def parse(source: bytes) -> list[yaml.Node]:
         # JSON writes an emoji as two escapes, which YAML forbids.
         source = _ESCAPE.sub(lambda found: json.loads(b'"%s"' % found[1]).encode() if found[1] else found[0], source)
     try:
-        _measure(yaml.parse(source, loader))
-        return [root for root in yaml.compose_all(source, loader) if root.tag != CORE + "null"]
+        extent.measure(yaml.parse(source, loader))
+        with _without_collecting():
+            return [root for root in yaml.compose_all(source, loader) if root.tag != CORE + "null"]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         begun = f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
@@ -82,65 +75,16 @@ def parse(source: bytes) -> list[yaml.Node]:
         raise Unreadable(line, f"cannot read the text: {error.reason}. Save the file as UTF-8") from None
 
 
-@dataclass
-class _Extent:
-    """What a value amounts to once its aliases are expanded."""
-
-    anchor: str | None = None
-    values: int = 1
-    characters: int = 0
-    height: int = 0
-    text: str = ""
-
-
-def _measure(events: Iterator[yaml.Event], *, is_embedded: bool = False) -> _Extent:
-    """Measure before building anything, since building recurses and reading expands aliases."""
-    anchors: dict[str | None, _Extent] = {}
-    open_values, before = [_Extent()], ""
-    for event in events:
-        line = event.start_mark.line + 1 if event.start_mark else 1
-        if isinstance(event, yaml.ScalarEvent):
-            ended = _Extent(event.anchor, characters=len(event.value), text=event.value)
-        elif isinstance(event, yaml.CollectionStartEvent):
-            open_values.append(_Extent(event.anchor))
-            _check_depth(len(open_values) - 1, line)
-            before = ""
-            continue
-        elif isinstance(event, yaml.CollectionEndEvent):
-            ended = open_values.pop()
-        elif isinstance(event, yaml.AliasEvent):
-            if event.anchor not in anchors:
-                raise Unreadable(line, f"the alias *{event.anchor} has no finished anchor before it")
-            ended = anchors[event.anchor]
-            _check_depth(len(open_values) - 1 + ended.height, line)
-        else:
-            continue
-        anchors[ended.anchor] = ended
-        holder = open_values[-1]
-        size = _embedded(ended) if before in _MAY_HOLD_YAML and ended.text and not is_embedded else ended
-        before = ended.text
-        holder.values += size.values
-        holder.characters += max(size.characters, ended.characters)
-        holder.height = max(holder.height, ended.height + 1)
-        if holder.values > limits.VALUES or holder.characters > limits.EXPANDED_BYTES:
-            most = f"{limits.VALUES:,} values or {limits.EXPANDED_BYTES // limits.MEBIBYTE} MiB"
-            raise _TooMuch(line, f"with its aliases expanded, the file passes the limit of {most}")
-    return open_values[0]
-
-
-def _embedded(scalar: _Extent) -> _Extent:
-    """Text that will be read as YAML counts as what it holds. Its reader reports any other fault."""
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A tree has no cycles, and searching it for them as it grows would take longer than building it."""
+    if was_enabled := gc.isenabled():  # Otherwise another thread may be here, and will turn it on again.
+        gc.disable()
     try:
-        return _measure(yaml.parse(scalar.text.encode(), yaml.CSafeLoader), is_embedded=True)
-    except _TooMuch:
-        return _Extent(values=limits.VALUES + 1)
-    except (Unreadable, yaml.YAMLError):
-        return _Extent(values=1 + scalar.characters // 2)
-
-
-def _check_depth(depth: int, line: int) -> None:
-    if depth > limits.NESTING:
-        raise Unreadable(line, f"values are nested deeper than the limit of {limits.NESTING} levels")
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def line_of(node: yaml.Node) -> int:

@@ -11,7 +11,7 @@ import yaml
 from onward.workflow import variables
 from onward.workflow.formats import document
 from onward.workflow.model import Variables
-from onward.workflow.problems import Report
+from onward.workflow.problems import Report, Unreadable
 
 LARGEST = 2**31 - 1
 WITHOUT_EFFECT = (
@@ -111,7 +111,7 @@ class Item:
     def data(self) -> Any:
         try:
             return document.construct(self.node) if self.node else None
-        except document.Unreadable as error:
+        except Unreadable as error:
             self.report.error(error.line, str(error))
             return None
 
@@ -120,7 +120,7 @@ class Item:
         data = self.data()
         try:
             return variables.written(variables.parse_map(data.encode()) if isinstance(data, str) else data)
-        except document.Unreadable as error:
+        except Unreadable as error:
             self.report.error(self.line, f'"{self.key}" must be a map: on line {error.line} of its text, {error}')
         except TypeError:
             self.report.error(self.line, f'"{self.key}" must be a map, or YAML or JSON text that holds one')
@@ -154,7 +154,7 @@ class Entry:
     def _add(self, node: yaml.Node | None) -> None:
         try:
             pairs = document.pairs(node) if isinstance(node, yaml.MappingNode) else {}
-        except document.Unreadable as error:
+        except Unreadable as error:
             self.report.error(error.line, str(error))
             assert node is not None
             pairs = {key.value: (key, value) for key, value in node.value if isinstance(key, yaml.ScalarNode)}
