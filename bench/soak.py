@@ -19,7 +19,7 @@ from bench.workflows import Figure, report
 from tests.server.support import Server
 from tests.workflow.support import approval, node, workflow
 
-JOBS, WARM_UP, JOBS_A_TURN, AT_ONCE = 1000, 200, 5, 4
+JOBS, WARM_UP, JOBS_A_TURN, AT_ONCE = 1000, 100, 5, 4
 FAILS_AT_FIRST = [{"assert": {"that": "awx_workflow_job_id | int != first_job | int"}}]
 NOTES_ITS_JOB = [{"set_stats": {"data": {"first_job": "{{ awx_workflow_job_id }}"}}}]
 

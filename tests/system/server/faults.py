@@ -128,7 +128,7 @@ class Trial:
             striking = thread.submit(self._strike, fault, moment, self.chance.uniform(0.1, LONGEST_OUTAGE))
             while not self._attend(is_calm=striking.done() and not striking.result()):
                 assert time.monotonic() < began + ROUND_SECONDS, f"a job hangs: {self._jobs()}\n{self.server.log}"
-                time.sleep(0.05)
+                time.sleep(0.15)
         if not fault:
             self.seconds = 0.8 * (time.monotonic() - began)
         for command in self.commands:
@@ -208,7 +208,7 @@ class Trial:
                 assert self.ended.get(job["id"], job["status"]) == job["status"], f"an ended job has changed: {job}"
                 if job["status"] in ENDED:
                     self.ended[job["id"]] = job["status"]
-                elif job["type"] == "workflow_approval" and self.chance.random() < 0.3:
+                elif job["type"] == "workflow_approval" and self.chance.random() < 0.5:
                     self.ended[job["id"]] = self._ask("POST", f"approvals/{job['id']}/approve", {})["status"]
             assert self.ended.keys() <= {job["id"] for job in jobs}, "an ended job is gone"
             self.relaunched |= {job["relaunch_of"] for job in jobs if job["relaunch_of"]}

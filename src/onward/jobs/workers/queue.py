@@ -64,6 +64,7 @@ def dropped(session: "Session") -> list[Job]:
 
 async def listen(options: dict[str, Any], queues: Iterable[str], take: Callable[[int], Awaitable[None]]) -> None:
     """Call `take` with one job at a time, until canceled. No hint is fetched before the last call has returned."""
+    asyncio.get_running_loop().set_exception_handler(_unless_an_outage)
     last_failure = ""
     while True:
         connector = procrastinate.PsycopgConnector(kwargs=options, min_size=1, max_size=3, timeout=3)
@@ -86,6 +87,12 @@ async def listen(options: dict[str, Any], queues: Iterable[str], take: Callable[
         if (task := asyncio.current_task()) and task.cancelling():
             return
         await asyncio.sleep(0.5)
+
+
+def _unless_an_outage(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """Nobody awaits the task in which Procrastinate removes a hint, so its failure would print a traceback."""
+    if not isinstance(context.get("exception"), procrastinate.exceptions.ConnectorException):
+        loop.default_exception_handler(context)
 
 
 async def _forget_stalled(app: procrastinate.App) -> None:
