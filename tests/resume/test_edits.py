@@ -1,6 +1,7 @@
 """What counts as an edit, and what `onward resume` adds to the old command line."""
 
 import json
+import os
 
 import pytest
 
@@ -85,6 +86,17 @@ def test_an_edit_makes_a_host_go_live_there_unless_it_had_finished(job, case):
     job.write(play(ONE, task, TWO, LAST, hosts="a:b"), **before).fail("a.last").write(**after)
     assert job.resumed() == {"a": "two last" if case in EDITS else "last"}
     assert ("It has the old version" in job.last.out) == (case in EDITS)
+
+
+def test_a_large_file_that_keeps_its_size_and_time_is_still_edited(job):
+    def build(letter):
+        job.write(**{"files/image": letter * 17_000_000})
+        os.utime(job.project.folder / "files/image", (0, 0))  # As in a reproducible build.
+
+    build("1")
+    job.write(play({"copy": {"src": "image", "dest": OUT}}, ONE, LAST)).fail("a.last")
+    build("2")
+    assert job.resumed() == {"a": "one last"}
 
 
 def test_a_file_that_the_run_itself_removed_is_no_edit(job):

@@ -191,6 +191,11 @@ class Hosts:
         self.alias(name, host, **variables)
         return host
 
+    @property
+    def ssh_options(self):
+        """For an ssh that Ansible does not start."""
+        return f"-F none -o BatchMode=yes -o UserKnownHostsFile={self._folder}/known_hosts -i {self._image.key}"
+
     def alias(self, name, host, **variables):
         """Give a host one more name in the inventory."""
         pairs = " ".join(f"{key}='{value}'" for key, value in variables.items())

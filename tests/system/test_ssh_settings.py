@@ -25,6 +25,19 @@ def test_logins_that_max_startups_turns_away_are_tried_again(project, hosts):
     assert "MaxStartups" in host.read("/var/log/sshd")
 
 
+@pytest.mark.parametrize(("user", "code"), [("deploy", 0), ("nobody-here", 4)])
+def test_a_jump_host_is_tried_again_when_it_is_crowded_and_not_when_it_refuses(project, hosts, user, code):
+    jump, target = hosts.add(), hosts.add()
+    if not code:
+        configure_sshd(jump, "MaxStartups", 1)
+    project.write({"jump": f"#!/bin/sh\nexec ssh {hosts.ssh_options} -p {jump.port} -W $1 {user}@127.0.0.1"})
+    for number in range(3):
+        hosts.alias(f"h{number}", target, ansible_ssh_extra_args=f'-o "ProxyCommand=./jump %h:%p {number}"')
+    run = project.play(f"{HEAD}    - ping:", "-l", "h*", ANSIBLE_SSH_ARGS="-o ControlPath=none")
+    log = jump.read("/var/log/sshd")
+    assert (run.code, "MaxStartups" in log, log.count("Invalid user")) == (code, not code, 3 if code else 0), run.text
+
+
 def test_max_sessions_does_not_limit_the_agents_of_a_host(project, host):
     configure_sshd(host, "MaxSessions", 1)
     tasks = ["ping: ", "{ping: , become: true}", "{ping: , become: true, become_user: app}", "raw: id", "ping: "]

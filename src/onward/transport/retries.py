@@ -12,8 +12,8 @@ TRIES_IN_A_CROWD = 8
 # ControlPersist ran out at the very moment when the shared connection was asked for a session.
 MASTER_ENDED = b"mux_client_hello_exchange: write packet: Broken pipe"
 # Past `MaxStartups` logins at once, by default 10, sshd hangs up on some. A jump host sees those of every host.
-HUNG_UP = re.compile(rb"Connection (closed|reset) by \S+ port \d+|_exchange_identification: ")
-BEYOND_JUMP_HOST = b"open failed"
+# ssh names no address if it was a jump host or a proxy that gave up, which has other causes.
+HUNG_UP = re.compile(rb"Connection (closed|reset) by (?!UNKNOWN)\S+ port \d+")
 
 
 @dataclass
@@ -32,8 +32,7 @@ class Retries:
         if MASTER_ENDED in error.stderr and not self._master_has_ended:
             self._master_has_ended = True
             return 0
-        was_hung_up_on = HUNG_UP.search(error.stderr) and BEYOND_JUMP_HOST not in error.stderr
-        if was_crowded and was_hung_up_on and self._turned_away < TRIES_IN_A_CROWD:
+        if was_crowded and HUNG_UP.search(error.stderr) and self._turned_away < TRIES_IN_A_CROWD:
             self._turned_away += 1
             return random.uniform(0.1, 0.5 * self._turned_away)
         if self._failures < self.allowed:

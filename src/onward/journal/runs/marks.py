@@ -8,7 +8,6 @@ import time
 MISSING = b""
 SOURCE_FOLDERS = frozenset({"defaults", "files", "templates", "vars"})
 SOURCE_SUFFIXES = (".j2",)
-HASHED_BYTES = 16 << 20  # A larger file is known by its size and time.
 SETTLED_SECONDS = 2  # A file that is younger may change again within one tick of its clock.
 
 
@@ -54,10 +53,8 @@ class FileMarks:
 def _of_file(path: str, status: os.stat_result) -> bytes:
     if not stat.S_ISREG(status.st_mode):
         return of_text("special")
-    if status.st_size > HASHED_BYTES:
-        return of_text(f"{status.st_size} {int(status.st_mtime)}")
     with open(path, "rb", buffering=0) as file:
-        return hashlib.sha256(file.readall()).digest()[:8]
+        return hashlib.file_digest(file, "sha256").digest()[:8]
 
 
 def is_edited(path: str, when_read: bytes, at_end: bytes | None, now: bytes) -> bool:
