@@ -1,7 +1,7 @@
 """Times `onward playbook` beside ansible-playbook and Mitogen, in one run. Needs root, for the hosts of bench/fleet.
 
 The peers run with pipelining and SSH connections that stay open. Every engine gets the same forks and, unless
-the first run is the subject, one untimed pass. A row counts only if all engines end on the same recap.
+the first run is the subject or is long, one untimed pass. A row counts only if all engines end on the same recap.
 """
 
 import argparse
@@ -29,6 +29,7 @@ PROXY = f'-o ProxyCommand="{sys.executable} {BENCH}/delay.py %h %p 0.05" -o Cont
 DELAYED = {"ANSIBLE_SSH_ARGS": f"{COMMON['ANSIBLE_SSH_ARGS']} {PROXY}"}
 COLD = {"ONWARD_LINGER": "0"}
 ENOUGH_SECONDS = 10  # An engine that has used this much on a row gets no further pass.
+LONG_SECONDS = 20  # A first pass this long counts, once another engine has converged the hosts and opened SSH.
 
 ANSIBLE, ONWARD = [str(SCRIPTS / "ansible-playbook")], [str(SCRIPTS / "onward"), "playbook"]
 ENGINES = {
@@ -102,17 +103,18 @@ def one_pass(engine, row, inputs):
 
 def race(name, row, engines, inputs, passes):
     medians, recaps = {}, []
-    for engine in engines:
-        fleet("up", "10") if row.on_bare_hosts else one_pass(engine, row, inputs)
-        results = [one_pass(engine, row, inputs)]
-        while len(results) < passes and sum(each[0] for each in results) < ENOUGH_SECONDS and not row.on_bare_hosts:
+    for engine in reversed(engines):
+        if row.on_bare_hosts:
+            fleet("up", "10")
+        first = one_pass(engine, row, inputs)
+        results = [first] if row.on_bare_hosts or (medians and first[0] > LONG_SECONDS) else []
+        while not results or (len(results) < passes and sum(each[0] for each in results) < ENOUGH_SECONDS):
             results.append(one_pass(engine, row, inputs))
         medians[engine] = statistics.median(seconds for seconds, _ in results)
         recaps += [recap for _, recap in results]
     if any(recap != recaps[0] for recap in recaps):
         sys.exit(f"The engines did different work on {name}: the recaps differ.")
-    slowest = medians.get("ansible")
-    cells = (f"{key} {each:.2f} s" + (f" ({slowest / each:.1f}x)" if slowest else "") for key, each in medians.items())
+    cells = (f"{each} {medians[each]:.2f} s ({medians[engines[0]] / medians[each]:.1f}x)" for each in engines)
     print(f"{name}: {', '.join(cells)}", flush=True)
 
 
@@ -161,7 +163,7 @@ def main():
     known = ", ".join([*HEADLINE, *BREADTH, "breadth", "scale"])
     parser.add_argument("rows", nargs="*", default=list(HEADLINE), help=f"{known}, or the path of a playbook")
     parser.add_argument("-n", "--passes", type=int, default=5)
-    parser.add_argument("--engines", default=",".join(ENGINES), help="default: %(default)s")
+    parser.add_argument("--engines", default=",".join(ENGINES), help="ratios are to the first. Default: %(default)s")
     parser.add_argument("--keep-fleet", action="store_true", help="use the hosts that are up, and leave them up")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as cleanup:
@@ -174,7 +176,7 @@ def main():
                 scale(inputs)
             else:
                 row = (HEADLINE | BREADTH).get(name) or Row(str(Path(name).resolve()))
-                race(name, row, options.engines.split(","), inputs, options.passes)
+                race(name, row, options.engines.split(","), inputs, 1 if row.on_bare_hosts else options.passes)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Starts and ends a process's use of its standard streams, where the interpreter does not do it for us."""
+"""Starts and ends a fork, where the interpreter does not do it for us."""
 
 import atexit
 import contextlib
@@ -7,6 +7,20 @@ import io
 import os
 import sys
 import threading
+
+_ending: list[int] = []
+
+
+def reap_later(*pids: int) -> None:
+    """These forks are ending. Each takes milliseconds to free its memory, which nobody need wait for."""
+    _ending[:] = filter(_is_unreaped, (*_ending, *pids))
+
+
+def _is_unreaped(pid: int) -> bool:
+    try:
+        return not os.waitpid(pid, os.WNOHANG)[0]
+    except ChildProcessError:  # It is the child of the process that this one was forked from.
+        return False
 
 
 def reopen_streams() -> None:

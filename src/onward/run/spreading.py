@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, NoReturn, cast
 
-from onward import fibers
+from onward import fibers, process
 from onward.agent import wire
 from onward.play.program import Step
 from onward.run.batch import Batch
@@ -30,8 +30,6 @@ MAX_PROCESSES = 8  # The scheduler's own part, a fifth of the work, leaves no ga
 MAX_SHARES = 1000  # Their numbers must fit in a pipe.
 SHARE = 10
 _NUMBER = struct.Struct("H")
-
-_ending: list[int] = []  # Forks that are still freeing their memory, which nobody need wait for.
 
 type Share = list[tuple[str, Work]]
 type Changes = dict[str, Any]  # What one host's copy of the task has that the first host's does not.
@@ -136,7 +134,7 @@ class _Forks:
         for pid, stream in self._streams.items():
             stream.close()
             os.kill(pid, signal.SIGKILL)
-        _ending[:] = [pid for pid in (*_ending, *self._streams) if not os.waitpid(pid, os.WNOHANG)[0]]
+        process.reap_later(*self._streams)
 
     def _take_number(self) -> int | None:
         data = os.read(self._numbers, _NUMBER.size)

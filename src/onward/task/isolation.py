@@ -17,7 +17,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from onward import fibers
+from onward import fibers, process
 from onward.agent import wire
 from onward.transport.stream import Stream
 from onward.upstream import secrets, terminal
@@ -82,8 +82,7 @@ def _kill(pid: int) -> None:
 
 def _reap(pid: int) -> None:
     _children.discard(pid)
-    with contextlib.suppress(ChildProcessError):
-        os.waitpid(pid, 0)
+    process.reap_later(pid)
 
 
 class Parent:

@@ -145,19 +145,25 @@ def _isolate_unknown_filters() -> None:
     JinjaPluginIntercept._invoke_plugin = staticmethod(invoke_plugin)
 
 
-def _remember_builtin_filters(jinja_loader: Any) -> None:
-    """ansible-core lists and loads all its files of filters for each name, and again for each template file."""
+def _remember_filters(jinja_loader: Any) -> None:
+    """ansible-core goes through a collection's files of filters for each name, and again for each template file."""
     get = jinja_loader.get_with_context
     found: dict[str, Any] = cache({})
 
     def get_with_context(name: str, *args: Any, **kwargs: Any) -> Any:
         if args or kwargs or not (known := found.get(name)):
             known = get(name, *args, **kwargs)
-            short_name = name.removeprefix("ansible.builtin.")
-            routing = loader._get_collection_metadata("ansible.builtin")["plugin_routing"].get(jinja_loader.type, {})
-            if not (args or kwargs or "." in short_name or short_name in routing):  # Those may warn, or be installed.
+            if not (args or kwargs) and is_final(name, known.object):
                 found[name] = known
         return known
+
+    def is_final(name: str, plugin: Any) -> bool:
+        """A redirect may warn each time, and a collection's missing filter may yet be installed by this run."""
+        collection, _, short_name = name.rpartition(".")
+        if collection and not (plugin and plugin.ansible_name == name and collection.count(".") == 1):
+            return False
+        routing = loader._get_collection_metadata(collection or "ansible.builtin").get("plugin_routing") or {}
+        return short_name not in (routing.get(jinja_loader.type) or {})
 
     jinja_loader.get_with_context = get_with_context
 
@@ -206,8 +212,8 @@ def install() -> None:
     _isolate_others(loader.action_loader, IN_PROCESS_ACTIONS)
     _isolate_others(loader.lookup_loader, IN_PROCESS_LOOKUPS)
     _isolate_unknown_filters()
-    _remember_builtin_filters(loader.filter_loader)
-    _remember_builtin_filters(loader.test_loader)
+    _remember_filters(loader.filter_loader)
+    _remember_filters(loader.test_loader)
     loader.pkgutil = types.SimpleNamespace(**vars(pkgutil) | {"iter_modules": _list_files})
     _remember_settings()
     _clear_with_loaders()

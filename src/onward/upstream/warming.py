@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import sys
+import sysconfig
 import types
 import uuid
 
@@ -59,6 +60,7 @@ def warm() -> None:
     for library in LIBRARIES.split():
         importlib.import_module(library)
     startup.ansible_parser()
+    sysconfig.get_paths()
     bundles.read_ahead()
     bootstrap.sources()
     parsed.read_ahead()
