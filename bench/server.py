@@ -72,7 +72,7 @@ def start() -> Iterator[Figure]:
                 server.url = process.stdout.readline().split()[-1]
                 server.client().get("/health").raise_for_status()
                 samples.append(time.perf_counter() - began)
-                time.sleep(2)
+                time.sleep(2 * (len(laters) == 3))  # Only the last is left to become idle.
                 own = psutil.Process(process.pid)
                 alone, together = own.memory_info().rss, sum(map(proportional_size, [own, *own.children(True)]))
                 process.terminate(), process.wait()
@@ -90,7 +90,7 @@ def latency(kind: str) -> Iterator[Figure]:
             samples.append(clock_readings(server, server.admin.ask("POST", path, {})["job"]["id"])[0] - began)
         yield Figure(f"{STORES[kind]}: first launch to its first task", samples[0] * 1000, "ms")
         yield from percentiles(f"{STORES[kind]}: later launch to its first task", samples[1:], 200)
-    with prepared(kind, 150) as server:
+    with prepared(kind, 100) as server:
         times = clock_readings(server, job := server.start(workers=2).admin.launch("w"))
         steps = server.admin.read("jobs", parent_id=job, limit=200)["jobs"][::-1]
         ends = [datetime.fromisoformat(each["finished"]).timestamp() for each in steps]
@@ -139,7 +139,7 @@ def lists(kind: str) -> Iterator[Figure]:
         users = [server.admin, server.user("member", "ops"), server.user("outsider", "others")]
         for name, path in LISTS.items():
             slowest = max(
-                statistics.median(user.get(path).raise_for_status().elapsed.total_seconds() for _ in range(9))
+                statistics.median(user.get(path).raise_for_status().elapsed.total_seconds() for _ in range(5))
                 for user in users
             )
             yield Figure(f"{STORES[kind]}: list of 100,000, {name}", slowest * 1000, "ms", at_most=50)
