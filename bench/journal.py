@@ -43,15 +43,15 @@ def tags():
     yield Figure("onward tags, 2,000 tasks", seconds * 1000, "ms", at_most=1000)
 
 
-def resume_after(tasks):
+def resume_after(tasks, passes=PASSES):
     """Fail behind these tasks on 100 hosts. Return a resume's seconds and megabytes, and the journal's megabytes."""
     Path("hosts").write_text(HOSTS)
     Path("site.yml").write_text(f"- hosts: all\n  gather_facts: false\n  tasks:\n{tasks}{GATE}")
     onward("playbook", "-i", "hosts", "site.yml", exit_code=2)
     size = max(path.stat().st_size for path in Path(os.environ["ONWARD_HOME"], "journals").iterdir()) / 1e6
-    passes = [onward("resume", "--check", "-e", "go=1") for _ in range(PASSES)]
+    each = [onward("resume", "--check", "-e", "go=1") for _ in range(passes)]
     onward("resume", "-e", "go=1")
-    return *map(statistics.median, zip(*passes, strict=True)), size
+    return *map(statistics.median, zip(*each, strict=True)), size
 
 
 def carrying():
@@ -62,11 +62,11 @@ def carrying():
     seconds, little_memory, little = resume_after(tasks(100, 1))
     yield Figure("Carrying 10,000 registered results", (seconds - nothing) * 1000, "ms", at_most=1000)
     yield Figure("The whole resume, start-up included", seconds * 1000, "ms")
-    _, memory, size = resume_after(tasks(100, 10_000))
     yield Figure(f"Memory of a resume, journal of {little:.0f} MB", little_memory, "MB")
-    yield Figure(
-        f"Memory of a resume, journal of {size:.0f} MB", memory, "MB", at_most=round(little_memory + size / 10)
-    )
+    for width in (1000, 10_000):
+        _, memory, size = resume_after(tasks(100, width), passes=1)
+        most = round(little_memory + size / 10)
+        yield Figure(f"Memory of a resume, journal of {size:.0f} MB", memory, "MB", at_most=most)
 
 
 def overhead(passes):

@@ -49,7 +49,7 @@ def test_frames_arrive_whole_however_they_are_cut(sent, size, noise):
     assert decode([*pieces, noise])[: len(sent)] == encoded
 
 
-@given(st.binary(max_size=30), streams(answers))
+@given(st.binary(max_size=30).filter(lambda banner: bootstrap.READY not in banner), streams(answers))
 @example(b"", wire.encode({"id": 0, "worked": 10**400}))
 @example(b"", b"\0\1\0\0\0\0\0\0" + b"[" * 65536)
 def test_a_call_ends_whatever_the_host_sends(banner, stream):

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import json
+import os
 import sys
 import time
 import uuid
@@ -111,7 +112,10 @@ class Range:
             case "keeper":
                 self._keeper().kill()
             case "reboot":
-                self.host.reboot()
+                self.host.power_off()
+                for path in self.host.temporary_files():  # What another boot has left is removed after a day.
+                    os.utime(path, (0, 0))
+                self.host.boot()
             case "frozen controller":
                 freeze(self._keeper().children())
                 self._remove("reached")
