@@ -65,8 +65,7 @@ def carrying():
     yield Figure(f"Memory of a resume, journal of {little:.0f} MB", little_memory, "MB")
     for width in (1000, 10_000):
         _, memory, size = resume_after(tasks(100, width), passes=1)
-        most = round(little_memory + size / 10)
-        yield Figure(f"Memory of a resume, journal of {size:.0f} MB", memory, "MB", at_most=most)
+        yield Figure(f"Memory of a resume, journal of {size:.0f} MB", memory, "MB", at_most=round(little_memory + 16))
 
 
 def overhead(passes):
