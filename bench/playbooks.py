@@ -132,7 +132,7 @@ def alone(*arguments):
             with contextlib.suppress(psutil.Error):
                 most = max(most, sum(each.memory_full_info().pss for each in (run, *run.children())))
             with contextlib.suppress(psutil.TimeoutExpired):
-                run.wait(0.5)
+                run.wait(0.1)
     if run.returncode:
         sys.exit(f"Onward failed on {arguments}")
     return time.perf_counter() - started, most / 1e6
@@ -152,10 +152,23 @@ def scale(folder):
     def variables(count):
         return tasks(count, names=count)
 
-    for measure, count in ((hosts, 1000), (tasks, 500), (variables, 500)):
+    def one_task(task, *arguments):
+        (folder / "one.yml").write_text(f"- {{hosts: n001, gather_facts: false, tasks: [{task}]}}")
+        return alone("-i", WORKLOADS / "many.ini", folder / "one.yml", *arguments)
+
+    def kilobytes_of_variables(count):
+        line = "  - {name: user-%010d, groups: [a, b], ok: true}\n"
+        (folder / "data.yml").write_text("users:\n" + "".join(line % n for n in range(count * 1000 // len(line % 0))))
+        return one_task("debug: {msg: '{{ users | length }}'}", "-e", f"@{folder}/data.yml")
+
+    def megabytes_of_output(count):
+        return one_task(f"{{shell: head -c {count * 750_000} /dev/zero | base64 -w 1000, register: output}}")
+
+    sizes = {hosts: 1000, tasks: 500, variables: 500, kilobytes_of_variables: 500, megabytes_of_output: 5}
+    for measure, count in sizes.items():
         (few, _), (many, megabytes) = measure(count), measure(10 * count)
         figures = f"{few:.1f} s, {10 * count}: {many:.1f} s ({many / few:.1f}x) in {megabytes:.0f} MB"
-        print(f"{count} {measure.__name__}: {figures}", flush=True)
+        print(f"{count} {measure.__name__.replace('_', ' ')}: {figures}", flush=True)
 
 
 def main():
