@@ -27,7 +27,7 @@ SITE = """
         - {name: Restart nginx, debug: }
 """
 HARMLESS = re.compile(r"(\w+=\S* )*(onward|awx|api|make|cd|export|eval|printf)\b")
-SETS_UP_THE_SHELL = re.compile(r"cd |export |\w+\(\) ")
+SETS_UP_THE_SHELL = re.compile(r"cd |\w+\(\) ")
 KEEPS_RUNNING = re.compile(r"onward (serve|worker)\b(?!.*--openapi)")
 # These need a package registry. tests/test_install.py installs the wheel without one.
 INSTALLS = re.compile(r"python3 -m venv |pip install |uv tool install ")
@@ -55,6 +55,9 @@ class Reader:
                 command = scene(self, command)
         if KEEPS_RUNNING.match(command):
             self.start(command)
+        elif command.startswith("export "):  # Once, since a value may come from a command.
+            exported = self.shell(f"{command}; env -0").split("\0")[:-1]
+            self.project.environment |= dict(each.split("=", 1) for each in exported)
         else:
             self.shell(command)
         if SETS_UP_THE_SHELL.match(command):
@@ -107,7 +110,6 @@ class Reader:
     def with_a_server(self, command):
         if not self.url:
             self.start("onward serve")
-            self.project.environment |= {"URL": self.url, "TOKEN": self.shell("onward token create admin").strip()}
         return command.replace("http://127.0.0.1:8000", self.url).replace("curl ", "curl --fail-with-body ")
 
     def with_a_database(self, command):
