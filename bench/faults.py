@@ -24,6 +24,7 @@ def main():
     print(f"{'':<32}", *(f"{column:>11}" for column in COLUMNS))
     for victim in options.victims or faults.FAULTS:
         with faults.trial(victim, random.Random(f"{options.seed} {victim}")) as trial:
+            trial.calibrate()
             for fault in faults.FAULTS[victim]:
                 counts = sum((trial.round(fault) for _ in range(options.rounds)), Counter())
                 print(f"{f'{victim}: {fault}':<32}", *(f"{counts[column]:>11}" for column in COLUMNS), flush=True)

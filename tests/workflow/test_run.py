@@ -321,3 +321,10 @@ def test_a_limit_that_a_job_template_withholds_draws_a_warning(project):
     project.define(workflow("w", node("nest", "inner")), inner, job_templates=templates)
     _, messages = project.finish(project.start("workflow", "preview", "w", "--limit", "web1"))
     assert 'limit does not apply to "a": a job template needs ask_limit_on_launch' in messages
+
+
+def test_ansible_cfg_can_let_an_unreadable_inventory_pass(project):
+    project.write("cloud.sh", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    project.write("ansible.cfg", "[inventory]\nunparsed_is_failed = false\n")
+    project.define(workflow("w", node("a", inventory="cloud.sh")))
+    assert project.run("w")["status"] == "successful"

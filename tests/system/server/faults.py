@@ -113,8 +113,11 @@ class Trial:
         self.worker_home = disk if victim == "worker" else server.folder / "workers"
         server.start(workers=0)
         self.workers = [self._new_worker() for _ in range(2 if cluster else 0)]
-        self.commands, self.names, self.known_jobs, self.seconds = [], itertools.count(), 0, 3.0
-        self.round(None), self.round(None)  # The second tells how long a round takes once all is loaded.
+        self.commands, self.names, self.known_jobs, self.seconds = [], itertools.count(), 0, 1.5
+
+    def calibrate(self):
+        """Learn how long a round takes once all is loaded, so that the faults are spread over the whole of it."""
+        self.round(None), self.round(None)
 
     def round(self, fault):
         """Return counts of what happened. A breach of the rules is an AssertionError."""
