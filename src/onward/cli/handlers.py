@@ -70,7 +70,7 @@ def handlers(options: argparse.Namespace) -> int:
     from onward.run.entry import preload
 
     preload()
-    from onward.run import asking
+    from onward.run.debts import asking
     from onward.upstream.startup import run_command_line
 
     stdout = sys.stdout

@@ -36,7 +36,8 @@ class Keeper:
 
     def serve(self) -> None:
         self._warnings = _load_engine()
-        from onward.upstream import parsed, warming
+        from onward.upstream import warming
+        from onward.upstream.quick import parsed
 
         folder = os.getcwd()
         os.chdir("/")

@@ -8,14 +8,14 @@ from onward.play import compiler
 from onward.play.program import Kind, Step, steps_of
 from onward.play.scheduler import Scheduler
 from onward.run import results
+from onward.run.debts.intent import Intent
+from onward.run.debts.ledger import Ledger
+from onward.run.debts.paying import Paying
+from onward.run.debts.striking import Striking
 from onward.run.desk import Desk
-from onward.run.intent import Intent
-from onward.run.ledger import Ledger
-from onward.run.paying import Paying
 from onward.run.resume.carrying import Carrying
 from onward.run.resume.recording import Pen, Take
 from onward.run.session import Session
-from onward.run.striking import Striking
 from onward.task.job import Job, Outcome, Work
 from onward.task.loops import run_task
 from onward.upstream import actions, debugger, includes, plays

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from onward.agent.ledger import Operation
 from onward.agent.wire import Frame, Header
-from onward.run import visits
-from onward.run.intent import Intent
+from onward.run.debts import visits
+from onward.run.debts.intent import Intent
 from onward.transport.pool import ModuleCall
 from onward.transport.route import LinkLost, Route
 from onward.upstream.api import Host, Result, Task

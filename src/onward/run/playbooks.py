@@ -14,8 +14,8 @@ from onward.journal.debt import new_id
 from onward.journal.runs.journal import Journal
 from onward.play import batches
 from onward.run import prompts, strategies
-from onward.run.accounts import Accounts
 from onward.run.batch import Batch
+from onward.run.debts.accounts import Accounts
 from onward.run.interrupts import Interrupts
 from onward.run.resume import preview
 from onward.run.resume.journaling import Journaling
@@ -28,7 +28,7 @@ from onward.upstream import bundles, launching
 from onward.upstream.api import AnsibleError, Host, Play, display, flag, settings
 from onward.upstream.callbacks import Callbacks, NoCallbacks
 from onward.upstream.plays import LoadedPlaybook
-from onward.upstream.templating import is_constant
+from onward.upstream.quick.templating import is_constant
 from onward.upstream.variables import Variables
 from onward.workflow.problems import Refused
 

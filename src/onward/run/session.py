@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from onward.play.scheduler import Standing
-from onward.run.accounts import Accounts
+from onward.run.debts.accounts import Accounts
 from onward.run.interrupts import Interrupts
 from onward.run.tags import Watch
 from onward.transport.pool import Pool

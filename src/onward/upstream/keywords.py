@@ -15,9 +15,9 @@ from ansible.playbook.task import Task
 from ansible.playbook.task_include import TaskInclude
 from ansible.plugins.loader import action_loader
 
-from onward.upstream.attributes import stored_names
 from onward.upstream.plugins import CORE_FOLDER
-from onward.upstream.templating import is_constant
+from onward.upstream.quick.attributes import stored_names
+from onward.upstream.quick.templating import is_constant
 
 # Validation leaves the templates in these as they are; they are evaluated when they are needed.
 EVALUATED_LATER = frozenset("when changed_when failed_when until loop module_defaults vars".split())

@@ -21,8 +21,9 @@ from ansible.plugins.loader import module_loader
 from ansible.utils.display import Display
 
 from onward.transport.pool import ModuleCall
-from onward.upstream import bundles, connections, copying, plugins, secrets
+from onward.upstream import bundles, connections, plugins, secrets
 from onward.upstream.connections import STAGING_PREFIX, NoAgent, ThroughAgent
+from onward.upstream.quick import copying
 from onward.upstream.routes import PluginRoute
 
 type Vars = dict[str, Any]

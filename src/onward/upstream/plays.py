@@ -28,7 +28,7 @@ from onward.play.program import Block, Kind, Node, Nodes, Section, Step
 from onward.play.tags import Selection
 from onward.upstream import identity
 from onward.upstream.keywords import Prepared
-from onward.upstream.templating import is_constant
+from onward.upstream.quick.templating import is_constant
 from onward.upstream.variables import Variables, Vars
 
 display = Display()

@@ -12,10 +12,13 @@ from typing import Any
 from ansible.release import __version__
 
 from onward.agent import scratch
-from onward.upstream import parsed
+from onward.upstream.quick import parsed
 
 SUPPORTED = ("2.21.", "2.22.")
-PATCHES = "parsed plugins templating variables modules copying shortcuts values attributes reading loading limits"
+PATCHES = """
+    quick.parsed plugins quick.templating variables modules quick.copying quick.shortcuts quick.values quick.attributes
+    reading quick.loading limits
+"""
 
 if not __version__.startswith(SUPPORTED):
     sys.exit(f"ERROR: Onward needs ansible-core 2.21 or 2.22, and this environment has {__version__}.")

@@ -16,7 +16,7 @@ from onward.play.program import Block, Kind, Node, Nodes, Step
 from onward.play.reach import Tagged, Tags
 from onward.upstream import includes, keywords
 from onward.upstream.plays import LoadedPlaybook, Reader
-from onward.upstream.templating import is_constant
+from onward.upstream.quick.templating import is_constant
 from onward.upstream.variables import Variables
 
 ONLY_LOOK = frozenset(

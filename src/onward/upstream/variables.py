@@ -23,7 +23,7 @@ from ansible.vars.hostvars import HostVars
 from ansible.vars.reserved import warn_if_reserved
 
 from onward.upstream import plugins
-from onward.upstream.templating import is_constant
+from onward.upstream.quick.templating import is_constant
 
 type Vars = dict[str, Any]
 

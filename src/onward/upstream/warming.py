@@ -19,8 +19,9 @@ from ansible.utils import color, display, path
 from ansible.utils import vars as identifiers
 
 from onward.transport import bootstrap
-from onward.upstream import bundles, parsed, plugins, startup
+from onward.upstream import bundles, plugins, startup
 from onward.upstream.api import Result
+from onward.upstream.quick import parsed
 
 PLUGINS = {
     "action": " ".join(plugins.IN_PROCESS_ACTIONS),

@@ -12,7 +12,7 @@ from onward.run.resume.walks import Walk
 from onward.upstream import reading
 from onward.upstream.api import AnsibleError, DeferredWarningContext, Host, Play, TemplateEngine, flag
 from onward.upstream.plays import LoadedPlaybook
-from onward.upstream.templating import is_constant
+from onward.upstream.quick.templating import is_constant
 from onward.upstream.variables import Variables, Vars
 
 ADDRESS = ("ansible_host", "ansible_ssh_host", "ansible_port", "ansible_ssh_port", "ansible_connection")

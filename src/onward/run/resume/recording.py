@@ -18,7 +18,7 @@ from onward.journal.runs.journal import Journal
 from onward.play.cursor import Part
 from onward.play.program import Kind, Step
 from onward.run import results
-from onward.run.intent import is_answer
+from onward.run.debts.intent import is_answer
 from onward.run.resume.definitions import Definitions
 from onward.task.job import Outcome
 from onward.upstream import effects, reading, secrets

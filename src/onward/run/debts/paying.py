@@ -11,8 +11,8 @@ from onward.journal.debt import LASTING_HOLDS, Debt, Hold, State
 from onward.play.compiler import Outline
 from onward.play.program import Block, Kind, Node, Nodes, Section, Step, steps_of
 from onward.play.tags import Selection
-from onward.run import visits
-from onward.run.ledger import Standing
+from onward.run.debts import visits
+from onward.run.debts.ledger import Standing
 from onward.upstream import identity
 from onward.upstream.api import flag
 

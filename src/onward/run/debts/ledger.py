@@ -11,7 +11,7 @@ from onward.journal.account import Account, Place
 from onward.journal.debt import Debt, Record, State, new_id
 from onward.journal.rules import Leaves
 from onward.play.program import Kind, Step
-from onward.run.intent import Intent
+from onward.run.debts.intent import Intent
 from onward.task.job import Outcome
 from onward.upstream import identity
 from onward.upstream.api import AnsibleError, boolean, display, settings

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from onward import fibers
-from onward.run import playbooks, visits
+from onward.run import playbooks
 from onward.run.batch import Batch
+from onward.run.debts import visits
 from onward.run.interrupts import Interrupts
 from onward.task import isolation
 from onward.transport.parking import Lot

@@ -14,7 +14,8 @@ from ansible.module_utils._internal._datatag import _AnsibleTaggedDict, _Ansible
 from ansible.parsing.vault import EncryptedString
 from jinja2.environment import TemplateExpression
 
-from onward.upstream import compiled, plugins, substitution
+from onward.upstream import plugins
+from onward.upstream.quick import compiled, substitution
 
 MAX_COMPILED = 20_000
 

@@ -8,9 +8,9 @@ from onward.journal import rules
 from onward.journal.debt import Debt, Hold, State
 from onward.play.program import Kind, Step
 from onward.run import results
-from onward.run.intent import is_answer
-from onward.run.ledger import Standing
-from onward.run.paying import origin
+from onward.run.debts.intent import is_answer
+from onward.run.debts.ledger import Standing
+from onward.run.debts.paying import origin
 from onward.task.job import Outcome
 from onward.upstream.api import Result, Task, flag
 from onward.upstream.variables import Vars
