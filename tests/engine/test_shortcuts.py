@@ -2,6 +2,8 @@
 
 import json
 import random
+import re
+import sys
 
 from onward.comparison import differences
 from tests.support import ANSIBLE
@@ -145,3 +147,12 @@ def test_many_hosts_get_the_same_results_on_several_cores(project):
 
     assert len(alone := results("1")) > 1400
     assert results("5") == alone
+
+
+def test_verbose_output_names_the_interpreter_of_an_async_job_and_its_polls(project):
+    (python := project.scratch / "own-python").symlink_to(sys.executable)
+    task = {"ping": {}, "async": 30, "poll": 1, "delegate_to": "other"}
+    write_play(project, [task])
+    project.write({"hosts": f"a\nother ansible_connection=local ansible_python_interpreter={python}"})
+    lines = re.findall(r"RUN ansible\.modules\.(\w+) WITH (.*)", project.run("-vvv").succeeded().out)
+    assert set(lines) == {("ping", str(python)), ("async_status", str(python))}

@@ -93,6 +93,7 @@ def _in_agent(action: Any, name: str, arguments: Vars, variables: Vars, ignore_u
         raise NoAgent  # The job would have to remove the action's files, or is started in the user's own way.
     python = _interpreter(action, module.interpreter, variables, host_variables)
     display.vvv(f"Using module file {path}")
+    display.vvv(f"RUN {module.name} WITH {python}", host=connection._play_context.remote_addr)
 
     action._update_module_args(name, arguments, variables, ignore_unknown_opts=ignore_unknown)
     staging = _staging_token(connection)
