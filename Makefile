@@ -25,9 +25,9 @@ lint: .venv/ready
 reference: .venv/ready
 	page=$$($(BIN)/python scripts/reference.py) && printf '%s\n' "$$page" >docs/reference.md
 
-# ROWS picks what to time, for example ROWS='breadth scale'.
+# ROWS picks what to time, for example ROWS='breadth scale'. A missed target fails it, once all has run.
 bench: .venv/ready
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev,bench]'
-	$(BIN)/python bench/playbooks.py $(ROWS)
-	$(BIN)/python bench/workflows.py
-	$(BIN)/python bench/server.py
+	status=0; for script in "playbooks.py $(ROWS)" workflows.py server.py; do \
+		$(BIN)/python bench/$$script || status=1; \
+	done; exit $$status

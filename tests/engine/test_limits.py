@@ -45,9 +45,9 @@ def test_what_is_just_below_runs(project):
 @pytest.mark.parametrize(("name", "limit"), [("data.yml", 64), ("site.yml", 64), ("text", 256)])
 def test_file_size(project, name, limit):
     project.write({"site.yml": SHOW, "text": "", "data.yml": "x: \"{{ lookup('file', 'text') }}\""})
-    os.truncate(project.folder / name, 10 << 30)
+    os.truncate(project.folder / name, 1 << 40)  # Sparse. Nothing that reads it through would end in time.
     run = project.run(engine=WITHIN_A_GIGABYTE)
-    assert run.code and f"{name}' has 10,737,418,240 bytes, over the limit of {limit} MiB" in run.text
+    assert run.code and f"{name}' has 1,099,511,627,776 bytes, over the limit of {limit} MiB" in run.text
 
 
 def test_a_range_of_hosts(project):

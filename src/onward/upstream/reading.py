@@ -15,9 +15,11 @@ from ansible.vars.hostvars import HostVarsVars
 from jinja2 import FileSystemLoader
 
 from onward.journal.runs.marks import FileMarks
+from onward.upstream.limits import MAX_TEXT_BYTES
 
 ABSENT = type("Absent", (), {})  # The value of a variable that is not defined.
 ONLY_SEARCH = ("first_found", "fileglob")  # These lookups find a file without reading it.
+TEXT_LOOKUPS = ("ansible.builtin.file", "ansible.builtin.template")
 
 
 class Reads:
@@ -68,6 +70,16 @@ def _after(owner: Any, method: str, note: Callable[..., object]) -> None:
 
 def _note_found(path: Any, lookup: Any, *_: object) -> None:
     if not lookup.ansible_name.endswith(ONLY_SEARCH) and path and os.path.isfile(path):
+        _note_unless_refused(path, is_text=lookup.ansible_name in TEXT_LOOKUPS)
+
+
+def _note_needle(path: Any, action: Any, folder: Any = None, *_: object) -> None:
+    _note_unless_refused(path, is_text=folder in ("templates", "vars"))
+
+
+def _note_unless_refused(path: Any, is_text: bool) -> None:
+    """A text past the limit is about to be refused, which must not wait for its hash."""
+    if not (is_text and os.path.isfile(path) and os.path.getsize(path) > MAX_TEXT_BYTES):
         note_file(path)
 
 
@@ -116,7 +128,7 @@ def _note_vars_lookup() -> None:
 def install() -> None:
     _note_variables()
     _note_vars_lookup()
-    _after(ActionBase, "_find_needle", lambda path, *_: note_file(path))
+    _after(ActionBase, "_find_needle", _note_needle)
     _after(LookupBase, "find_file_in_search_path", _note_found)
     _after(DataLoader, "_get_file_contents", _note_loaded)
     _after(DataLoader, "get_real_file", lambda _, loader, path=None, *rest: note_file(path and loader.path_dwim(path)))
