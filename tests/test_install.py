@@ -38,7 +38,7 @@ def test_an_installed_wheel_runs_a_playbook_a_workflow_and_the_server(wheel, pro
         reader.type(f"export PATH='{environment}/bin':$PATH")
         assert reader.shell("python -c 'import onward; print(onward.__file__)'").startswith(str(environment))
         assert "ok      localhost: Python 3." in reader.shell("onward doctor")
-        assert "RUNNING HANDLER [Restart nginx]" in reader.shell("onward playbook -i hosts site.yml")
+        assert "RUNNING HANDLER [Restart the service]" in reader.shell("onward playbook -i hosts site.yml")
         reader.shell("onward workflow run release -e version=7")
         assert (project.folder / "site/west/shop.pkg").read_text() == "shop 7\n"
         reader.type("onward serve")

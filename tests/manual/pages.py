@@ -3,6 +3,7 @@
 import re
 import textwrap
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -26,12 +27,16 @@ class Page:
 
     @property
     def commands(self):
-        """Each line of a `sh` block that is no script, and each line behind a `$` in any other, without its comment."""
-        lines = []
+        """Each line of a `sh` block that is no script, and each line behind a `$` in any other, without its comment.
+
+        Each comes with the output that is shown under it.
+        """
+        found = []
         for _, language, text in FENCED.findall(self.path.read_text()):
             prompt = "" if language == "sh" and not text.startswith("#!") else r"\$ "
-            lines += re.findall(rf"^ *{prompt}(\S.*?)(?: +# .*)?$", text.replace("\\\n", ""), re.MULTILINE)
-        return lines
+            _, *parts = re.split(rf"^ *{prompt}(\S.*?)(?: +# .*)?$", text.replace("\\\n", ""), flags=re.MULTILINE)
+            found += [(command, shown.strip()) for command, shown in batched(parts, 2)]
+        return found
 
     @property
     def code_spans(self):
