@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Node } from "../api/types";
-import { CARD, layOut } from "./layout";
+import { type Box, CARD, layOut, START } from "./layout";
 
 const NAMES = ["a", "constructor", "__proto__", "START", "1", "f", "g", "h"];
 const pairs = fc.array(fc.tuple(fc.nat(7), fc.nat(7)), { maxLength: 14 });
@@ -38,7 +38,27 @@ test("a graph with cycles is still drawn, with every link", () => {
   fc.assert(property, { seed: 8 });
 });
 
+test("only a link that closes a cycle runs backwards", () => {
+  const property = fc.property(pairs, (links) => {
+    const { boxes, routes } = layOut(nodesOf(links));
+    const forwards = routes.filter(({ from, to }) => (boxes.get(from)?.x ?? 0) < (boxes.get(to)?.x ?? 0));
+    for (const backwards of routes.filter((each) => !forwards.includes(each))) {
+      const reached = new Set([backwards.to]);
+      for (const name of reached) for (const { from, to } of forwards) if (from === name) reached.add(to);
+      expect(reached).toContain(backwards.from);
+    }
+  });
+  fc.assert(property, { seed: 8, numRuns: 500 });
+});
+
+test("a graph without nodes is its START", () => {
+  const { boxes, ...rest } = layOut([]);
+  const { width, height } = boxes.get(START) as Box;
+  expect(rest).toEqual({ routes: [], width, height });
+});
+
 test("a link passes no card", () => {
+  let stretches = 0;
   const property = fc.property(pairs, (links) => {
     const { boxes, routes } = layOut(nodesOf(links.filter(([from, to]) => from < to)));
     for (const [, ...numbers] of routes.flatMap(({ path }) => [...path.matchAll(/([\d.]+),([\d.]+)H([\d.]+)/g)])) {
@@ -47,9 +67,11 @@ test("a link passes no card", () => {
         ({ x, y, height }) => x >= start && x < end && level >= y && level <= y + height,
       );
       expect(inTheWay).toEqual([]);
+      stretches++;
     }
   });
   fc.assert(property, { seed: 8 });
+  expect(stretches).toBeGreaterThan(0);
 });
 
 test("a long chain stays level, and its links to one failure node share a lane", () => {
@@ -59,6 +81,17 @@ test("a long chain stays level, and its links to one failure node share a lane",
   expect(new Set([...boxes.values()].map((box) => box.y + box.height / 2)).size).toBe(1);
   expect(height).toBeLessThan(2 * CARD.height);
   expect(Math.max(...routes.map(({ path }) => path.split("C").length - 1))).toBe(2);
+});
+
+test("a first node that leads to every step of a long chain does not get a lane for each", () => {
+  const names = Array.from({ length: 500 }, (_, number) => `n${number}`);
+  const links = names.slice(2).flatMap((_, index) => [0, index + 1].map((from): [number, number] => [from, index + 2]));
+  const { boxes, routes, height } = layOut(nodesOf([[0, 1], ...links], names));
+  expect(height).toBeLessThan(100 * CARD.height);
+  for (const { to, path } of routes) {
+    const { x, y } = boxes.get(to) as Box;
+    expect(path.split(" ").at(-1)).toBe(`${x - 1},${y + CARD.height / 2}`);
+  }
 });
 
 test("siblings stand in the order of their links, unless another order spares a crossing", () => {

@@ -3,7 +3,8 @@
  *
  * A node stands one column behind its last parent, as near to its parents' height as its column allows. A link that
  * passes a column takes a lane there. Links of one trigger into one node share their lanes, so the work stays linear
- * when every step of a long chain leads to one failure node.
+ * when every step of a long chain leads to one failure node. Other shapes could need the square of their nodes in
+ * lanes, so links past `MOST_LANES` get none.
  */
 
 import type { Link, Node } from "../api/types";
@@ -17,6 +18,8 @@ const GAP = { x: 68, y: 36 };
 /** How far apart two links between one pair of nodes run. */
 const SPREAD = 14;
 const SWEEPS = 4;
+/** Enough for a link along the longest chain that a workflow may have. */
+const MOST_LANES = 10_000;
 
 export type Point = { x: number; y: number };
 export type Box = Point & typeof CARD;
@@ -33,6 +36,8 @@ type Slot = typeof CARD & {
   after: Slot[];
   /** The most cards on a way from here to the end. */
   ahead: number;
+  /** The last lane that a link reaches from this one without a bend. */
+  straightTo?: Slot;
 };
 
 export function layOut(nodes: Node[]): Layout {
@@ -44,15 +49,19 @@ export function layOut(nodes: Node[]): Layout {
   const roots = [...names].filter((name) => !children.has(name));
   const edges: Edge[] = [...roots.map((to) => ({ from: START, to, position: 0 })), ...links];
 
-  const cards = new Map<string, Slot>();
-  for (const [name, column] of columnsOf([START, ...names], edges))
-    cards.set(name, slot(column ? CARD : START_SIZE, column));
+  const columnOf = columnsOf([START, ...names], edges);
+  const cards = new Map([START, ...names].map((name) => [name, slot(name ? CARD : START_SIZE, columnOf.get(name))]));
   const card = (name: string) => cards.get(name) as Slot;
   const lanes = new Map<string, Slot[]>();
+  let spareLanes = MOST_LANES;
   const firstStops = edges.map(({ from, to, link }) => {
     const key = `${link?.trigger} ${to}`;
-    if (!lanes.has(key)) lanes.set(key, [card(to)]);
-    return connect(card(from), lanes.get(key) as Slot[]);
+    const way = lanes.get(key) ?? [card(to)];
+    const needed = Math.max(0, card(to).column - card(from).column - way.length);
+    if (needed > spareLanes) return card(to);
+    spareLanes -= needed;
+    lanes.set(key, way);
+    return connect(card(from), way);
   });
   const slots = [...new Set([...cards.values(), ...[...lanes.values()].flat()])];
   const columns = [...groupBy(slots.toSorted(byColumn), ({ column }) => column).values()];
@@ -61,6 +70,7 @@ export function layOut(nodes: Node[]): Layout {
 
   const top = slots.reduce((least, { y, height }) => Math.min(least, y - height / 2), 0);
   for (const each of slots) each.y -= top;
+  for (const way of lanes.values()) straighten(way);
   const seen = new Map<string, number>();
   const routes = edges.map((edge, index) => {
     const pair = JSON.stringify([edge.from, edge.to]);
@@ -76,7 +86,7 @@ export function layOut(nodes: Node[]): Layout {
   };
 }
 
-const slot = (size: typeof CARD, column: number): Slot => ({ ...size, column, y: 0, before: [], after: [], ahead: 0 });
+const slot = (size: typeof CARD, column = 0): Slot => ({ ...size, column, y: 0, before: [], after: [], ahead: 0 });
 const byColumn = (one: Slot, other: Slot) => one.column - other.column;
 const byY = (one: Slot, other: Slot) => one.y - other.y;
 const left = ({ column }: Slot) => column && START_SIZE.width + column * GAP.x + (column - 1) * CARD.width;
@@ -90,25 +100,32 @@ function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, T[]> {
   return groups;
 }
 
-/** Parents come first. A draft may have a cycle, which is entered at its first node. */
+/** Each node is one column behind its last parent. In a draft, a link that closes a cycle does not count. */
 function columnsOf(names: string[], edges: Edge[]): Map<string, number> {
-  const [into, outOf] = [groupBy(edges, ({ to }) => to), groupBy(edges, ({ from }) => from)];
-  const waiting = new Map(names.map((name) => [name, into.get(name)?.length ?? 0]));
+  const into = groupBy(edges, ({ to }) => to);
   const columns = new Map<string, number>();
-  for (const first of names) {
-    const ready = [first];
-    for (const name of ready) {
-      if (!waiting.delete(name)) continue;
-      const behind = (into.get(name) ?? []).reduce((most, { from }) => Math.max(most, columns.get(from) ?? 0), 0);
-      columns.set(name, name === START ? 0 : behind + 1);
-      for (const { to } of outOf.get(name) ?? []) {
-        const parents = waiting.get(to);
-        if (parents) waiting.set(to, parents - 1);
-        if (parents === 1) ready.push(to);
-      }
-    }
+  for (const name of parentsFirst(names, edges)) {
+    const behind = (into.get(name) ?? []).reduce((most, { from }) => Math.max(most, columns.get(from) ?? 0), 0);
+    columns.set(name, name === START ? 0 : behind + 1);
   }
   return columns;
+}
+
+/** A depth-first walk, on a stack of its own since a chain may be longer than the browser's. */
+function parentsFirst(names: string[], edges: Edge[]): string[] {
+  const outOf = groupBy(edges, ({ from }) => from);
+  const [entered, finished] = [new Set<string>(), new Set<string>()];
+  const stack = names.toReversed();
+  for (let name = stack.pop(); name !== undefined; name = stack.pop()) {
+    if (entered.has(name)) {
+      finished.add(name);
+      continue;
+    }
+    entered.add(name);
+    stack.push(name);
+    for (const { to } of outOf.get(name) ?? []) if (!entered.has(to)) stack.push(to);
+  }
+  return [...finished].reverse();
 }
 
 /** `way` is a link's target and the lanes that lead to it, backwards. Returns the link's first stop on it. */
@@ -188,28 +205,42 @@ function stack(wishes: { slot: Slot; y: number }[]) {
   }
 }
 
+function straighten(way: Slot[]) {
+  for (const lane of way.slice(1)) {
+    const next = lane.after[0] as Slot;
+    lane.straightTo = (next.y === lane.y && next.straightTo) || lane;
+  }
+}
+
 /** A link bends only between columns. Its label is in the first gap, before it may join other links. */
 function route(from: Slot, first: Slot, shift: number): Line {
-  const bend = (start: Point, { x, y }: Point) =>
-    `C${(start.x + x) / 2},${start.y} ${(start.x + x) / 2},${y} ${x},${y}`;
   const exit = (of: Slot) => ({ x: left(of) + of.width, y: of.y + shift });
   const entry = (of: Slot) => ({ x: left(of) - 1, y: of.y + shift });
   const [start, stop] = [exit(from), entry(first)];
-  if (first.column <= from.column) return backwards(start, stop);
+  if (first.column !== from.column + 1) return overhead(start, stop);
   let [path, at] = [`M${start.x},${start.y}${bend(start, stop)}`, first];
-  while (!at.height) {
-    const next = at.after[0] as Slot;
-    if (next.height || next.y !== at.y) path += `H${exit(at).x}${bend(exit(at), entry(next))}`;
-    at = next;
+  while (at.straightTo) {
+    const corner = exit(at.straightTo);
+    at = at.straightTo.after[0] as Slot;
+    path += `H${corner.x}${bend(corner, entry(at))}`;
   }
   return { path, end: entry(at), middle: { x: (start.x + stop.x) / 2, y: (start.y + stop.y) / 2 } };
 }
 
-/** The link that closes a draft's cycle runs back above its cards. */
-function backwards(start: Point, end: Point): Line {
+const bend = (start: Point, { x, y }: Point) => `C${(start.x + x) / 2},${start.y} ${(start.x + x) / 2},${y} ${x},${y}`;
+
+/** A link that has no lanes, or closes a draft's cycle, runs above its two cards. */
+function overhead(start: Point, end: Point): Line {
   const [y, reach] = [Math.min(start.y, end.y) - (CARD.height + GAP.y) / 2, GAP.x / 2];
   const turn = (x: number, from: number, to: number, side: number) =>
     `C${x + side},${from} ${x + side},${to} ${x},${to}`;
-  const path = `M${start.x},${start.y}${turn(start.x, start.y, y, reach)}H${end.x}${turn(end.x, y, end.y, -reach)}`;
-  return { path, end, middle: { x: (start.x + end.x) / 2, y } };
+  const [up, down] = [
+    { x: start.x + GAP.x, y },
+    { x: end.x - GAP.x, y },
+  ];
+  const way =
+    start.x < end.x
+      ? `${bend(start, up)}H${down.x}${bend(down, end)}`
+      : `${turn(start.x, start.y, y, reach)}H${end.x}${turn(end.x, y, end.y, -reach)}`;
+  return { path: `M${start.x},${start.y}${way}`, end, middle: { x: (start.x + end.x) / 2, y } };
 }
