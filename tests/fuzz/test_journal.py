@@ -5,6 +5,7 @@ import contextlib
 import struct
 import tempfile
 import zlib
+from itertools import pairwise
 from pathlib import Path
 
 from hypothesis import example, given
@@ -42,13 +43,22 @@ def chunk_of(body, length):
 
 CHUNKS = read(WHOLE, chunks)
 OFFSETS = [*(offset for offset, _ in CHUNKS), len(WHOLE)]
-PIECES = [WHOLE[start:end] for start, end in zip(OFFSETS, OFFSETS[1:], strict=False)]  # noqa: RUF007
+PIECES = [WHOLE[start:end] for start, end in pairwise(OFFSETS)]
 forged = st.binary(max_size=40).map(lambda body: chunk_of(body, len(body)))
 rearranged = st.builds(
     lambda end, more: WHOLE[:end] + b"".join(more),
     st.sampled_from(OFFSETS),
     st.lists(st.sampled_from(PIECES) | forged | st.integers(0, 2**32 - 1).map(lambda n: chunk_of(b"", n)), max_size=3),
 )
+
+
+def test_the_journal_to_damage_is_sound():
+    assert read(WHOLE, plan) == [2]
+
+
+@given(st.integers(START, len(WHOLE)))
+def test_one_that_is_only_cut_off_is_never_refused(size):
+    assert read(WHOLE[:size], chunks) == CHUNKS[: sum(end <= size for end in OFFSETS[1:])]
 
 
 @given(damaged(st.just(WHOLE) | rearranged))

@@ -96,10 +96,10 @@ def test_an_amendment_counts_whatever_came_before_it(content):
 @given(st.lists(answers | anything, min_size=3, max_size=3))
 @example([{"failures": ["\x1b[2J"]}] * 3)
 def test_any_answer_of_a_host(said):
-    with account_of(lambda route, request: over_the_wire({"ledger": said[request["read"]]})["ledger"]) as (
-        account,
-        home,
-    ):
+    def ask(route, request):
+        return over_the_wire({"ledger": said[request["read"]]})["ledger"]
+
+    with account_of(ask) as (account, home):
         account.take_answer(ROUTE, said[2])
         account.read_again([ROUTE])
         use(account, home)

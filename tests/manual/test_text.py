@@ -106,5 +106,6 @@ def test_a_yaml_example_loads(text, project):
         assert problems["errors"] + [each for each in problems["warnings"] if "unknown key" in each["message"]] == []
 
 
-def test_json_examples_are_json():
-    assert all(json.loads(text) for page in PAGES for text in page.blocks("json"))
+@pytest.mark.parametrize("text", [pytest.param(text, id=str(page)) for page in PAGES for text in page.blocks("json")])
+def test_a_json_example_is_an_object(text):
+    assert isinstance(json.loads(text), dict)

@@ -1,15 +1,14 @@
 """Processes that die or freeze, links that go silent and disks that fill. bench/kills.py is the long form."""
 
-import contextlib
 import random
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.ledger.support import BREAK, BROKEN, CONFIGURE, play
 from tests.support import finish, wait_until
+from tests.system.disks import small_disk
 from tests.system.kills import MUST_BE_ZERO, Range
 
 HEAD = "- hosts: all\n  gather_facts: false\n  become: true\n  tasks:\n"
@@ -19,7 +18,7 @@ HEAD = "- hosts: all\n  gather_facts: false\n  become: true\n  tasks:\n"
 def test_a_fault_loses_no_handler_and_leaves_nothing_behind(project, hosts, linger, harm):
     shooting, seeded = Range(project, hosts, linger, 4), random.Random(harm)
     counts = shooting.round(harm, [(point, 0) for point in seeded.sample(shooting.points(), 4)])
-    assert [counts[key] for key in MUST_BE_ZERO] == [0] * len(MUST_BE_ZERO)
+    assert {key: counts[key] for key in MUST_BE_ZERO} == dict.fromkeys(MUST_BE_ZERO, 0)
     assert shooting.harmed.code == (0 if "keeper" in harm else 4)
     assert shooting.leftovers() == []
 
@@ -69,20 +68,10 @@ def test_what_a_killed_agent_had_staged_goes_with_the_next_one(project, host, us
     assert host.temporary_files() == []
 
 
-@contextlib.contextmanager
-def small_disk(folder, kibibytes):
-    Path(folder).mkdir(exist_ok=True)
-    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={kibibytes}k,mode=700", "tmpfs", folder], check=True)
-    try:
-        yield
-    finally:
-        subprocess.run(["umount", folder], check=True)
-
-
 @pytest.mark.parametrize("pages", [1, 2, 3, 4, 5, 6])
 def test_wherever_onward_home_fills_up_a_change_gets_its_handler(project, pages):
     project.write({"group_vars/all.yml": f"dir: {project.scratch}/a"})
-    with small_disk(home := project.environment["ONWARD_HOME"], 4 * pages):
+    with small_disk(home := project.environment["ONWARD_HOME"], f"{4 * pages}k"):
         run = project.play(play(CONFIGURE, BREAK), *BROKEN)
         assert (run.code, "Traceback" in run.text) == (2, False), run.text
         assert (project.scratch / "a.conf").exists() != ("could not be recorded" in run.text)
@@ -91,10 +80,10 @@ def test_wherever_onward_home_fills_up_a_change_gets_its_handler(project, pages)
         assert project.run().succeeded().handlers == [("restart", "a")]
 
 
-@pytest.mark.parametrize("kibibytes", [4, 200])
-def test_a_full_cache_on_the_controller_costs_only_time(project, kibibytes):
+@pytest.mark.parametrize("size", ["4k", "200k"])
+def test_a_full_cache_on_the_controller_costs_only_time(project, size):
     playbook = play("{copy: {content: '{{ 6 * 7 }}', dest: '{{ scratch }}/x'}}", "{assert: {that: 6 * 7 == 42}}")
-    with small_disk(cache := str(project.scratch / "cache"), kibibytes):
+    with small_disk(cache := str(project.scratch / "cache"), size):
         for _ in range(2):
             project.play(playbook, XDG_CACHE_HOME=cache).succeeded()
     assert (project.scratch / "x").read_text() == "42"

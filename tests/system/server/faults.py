@@ -6,7 +6,6 @@ A round launches workflows, strikes at a seeded moment, and relaunches whatever 
 import itertools
 import os
 import signal
-import subprocess
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -18,6 +17,7 @@ import httpx
 import psutil
 
 from tests.server.support import ENDED, Server
+from tests.system.disks import filled, small_disk
 from tests.system.server.cluster import Cluster
 from tests.workflow.support import Project, approval, eventually, node, workflow
 
@@ -59,30 +59,15 @@ WORKFLOWS = [
 ]
 
 
-@contextmanager
-def small_disk(folder, megabytes):
-    folder.mkdir(exist_ok=True)
-    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={megabytes}m,mode=755", "tmpfs", folder], check=True)
-    try:
-        yield folder
-    finally:
-        subprocess.run(["umount", "--lazy", folder], check=True)
-
-
-@contextmanager
-def filled(disk):
-    with tempfile.TemporaryFile(dir=disk, buffering=0) as ballast:
-        for size in 1 << 20, 1:
-            with suppress(OSError):
-                while True:
-                    ballast.write(bytes(size))
-        yield
-
-
 def send(processes, number):
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             process.send_signal(number)
+
+
+def _has_ended(future):
+    """One that ended with an error raises it."""
+    return future.done() and future.result() is None
 
 
 @contextmanager
@@ -91,11 +76,11 @@ def trial(victim, chance):
         folder, cluster, disk = Path(stack.enter_context(tempfile.TemporaryDirectory())), None, None
         folder.chmod(0o755)
         if victim == "postgresql":
-            disk = stack.enter_context(small_disk(folder / "disk", 160))
+            disk = stack.enter_context(small_disk(folder / "disk", "160m", mode=755))
         if "postgresql" in victim or victim == "worker":
             cluster = stack.enter_context(closing(Cluster(parent=disk)))
         if not disk:
-            disk = stack.enter_context(small_disk(folder / "disk", 64))
+            disk = stack.enter_context(small_disk(folder / "disk", "64m", mode=755))
         variables = {"ONWARD_LEASE_SECONDS": LEASE_SECONDS, "ONWARD_HOME": folder / "home" if cluster else disk}
         server = stack.enter_context(closing(Server(folder, cluster and cluster.new_database(), **variables)))
         yield Trial(victim, chance, server, cluster, disk)
@@ -117,19 +102,19 @@ class Trial:
 
     def calibrate(self):
         """Learn how long a round takes once all is loaded, so that the faults are spread over the whole of it."""
-        self.round(None), self.round(None)
+        for _ in range(2):
+            self.round(None)
 
     def round(self, fault):
         """Return counts of what happened. A breach of the rules is an AssertionError."""
-        self.ended, self.relaunched = {}, set()
-        # Some tasks outlast a lease.
-        pause, self.refusals = self.chance.choice([0.2, 0.2, LEASE_SECONDS + 1]) if fault else 0.2, 0
+        self.ended, self.relaunched, self.refusals = {}, set(), 0
+        pause = self.chance.choice([0.2, 0.2, LEASE_SECONDS + 1]) if fault else 0.2  # Some tasks outlast a lease.
         runs = [self._launch(pause) for _ in range(1 if "command" in self.victim else 2)]
         eventually(self._jobs)
         began, moment = time.monotonic(), self.chance.uniform(0, self.seconds + pause / 2)
         with ThreadPoolExecutor(1) as thread:
             striking = thread.submit(self._strike, fault, moment, self.chance.uniform(0.1, LONGEST_OUTAGE))
-            while not self._attend(is_calm=striking.done() and not striking.result()):
+            while not self._attend(is_calm=_has_ended(striking)):
                 assert time.monotonic() < began + ROUND_SECONDS, f"a job hangs: {self._jobs()}\n{self.server.log}"
                 time.sleep(0.15)
         if not fault:

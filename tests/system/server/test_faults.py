@@ -1,4 +1,4 @@
-"""One seeded round of each fault. bench/faults.py runs many."""
+"""One seeded round of each fault, for each kind of process. bench/faults.py runs many, and in more setups."""
 
 import random
 
