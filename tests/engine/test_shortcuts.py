@@ -6,7 +6,8 @@ import re
 import sys
 
 from onward.comparison import differences
-from tests.support import ANSIBLE
+from onward.upstream.secrets import MASKS_SECRETS
+from tests.support import ANSIBLE, ONWARD
 
 VARIABLES = {
     "text": "plain",
@@ -89,6 +90,18 @@ def test_random_file_edits_with_and_without_a_change(project):
     project.environment["ANSIBLE_REMOTE_TMP"] = str(project.folder)  # Whichever engine made it would warn.
 
     assert {entry["status"] for entry in same_under_both(project, "--diff")} == {"ok", "changed", "failed"}
+
+
+def test_random_secrets_that_overlap_and_repeat_are_masked_alike(project):
+    chance = random.Random(1)
+
+    def text(shortest, longest):
+        return "".join(chance.choices('qzé"', k=chance.randint(shortest, longest)))
+
+    hide = [{"uri": {"url": "x:", "url_password": text(2, 6)}, "failed_when": False} for _ in range(5)]
+    write_play(project, [*hide, {"debug": {"msg": [text(0, 60) for _ in range(200)]}}])
+    ours, theirs = (project.run(engine=engine).succeeded().out.partition("[debug]")[2] for engine in (ONWARD, ANSIBLE))
+    assert ours == theirs and ("$REDACTED$" in ours) == MASKS_SECRETS
 
 
 def test_facts_are_the_same_each_time(project):

@@ -17,7 +17,7 @@ from onward.upstream.quick import parsed
 SUPPORTED = ("2.21.", "2.22.")
 PATCHES = """
     quick.parsed plugins quick.templating variables modules quick.copying quick.shortcuts quick.values quick.attributes
-    reading quick.loading limits
+    reading quick.loading limits secrets
 """
 
 if not __version__.startswith(SUPPORTED):
