@@ -20,6 +20,7 @@ from tests.support import wait_until
 
 PASSWORD = "correct horse"
 OWN_FOLDERS = ("etc", "home", "root", "run", "srv", "var/cache", "var/lib", "var/log", "var/mail", "var/tmp", "tmp")
+SHARED_FOLDERS = ("opt", "usr")  # They are the machine's own, so no test may write to them.
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
 SSHD_CONFIG = """
@@ -54,6 +55,7 @@ ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/host_key
 def _in_own_namespaces(root, script):
     """Return the command that runs a script with the folders under `root` in place of the machine's."""
     mounts = "".join(f"mount --no-mtab --no-canonicalize --bind {folder} /{folder}\n" for folder in OWN_FOLDERS)
+    mounts += "".join(f"mount --no-mtab --rbind -o ro /{folder} /{folder}\n" for folder in SHARED_FOLDERS)
     namespaces = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
     return [*namespaces, "sh", "-ec", f"cd {root}\n{mounts}cd /\n{script}"]
 

@@ -89,7 +89,7 @@ def test_pip_gives_the_modules_result_and_runs_only_in_doubt(project, host):
     ours, theirs = pip_results(project, settled), pip_results(project, settled, engine=ANSIBLE)
     assert not any(map(ran_pip, ours)) and all(map(ran_pip, theirs))
     for our, their in zip(ours, theirs, strict=True):
-        lines = [line for line in their["result"]["stdout_lines"] if not line.startswith("Looking in")]
+        lines = [line for line in their["result"]["stdout_lines"] if not line.startswith(("Looking in", "Defaulting"))]
         assert our["result"]["stdout_lines"] == lines
     assert all(key.startswith("std") for each in differences(ours, theirs) for key, *_ in each.values)
 

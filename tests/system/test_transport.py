@@ -175,3 +175,7 @@ def test_a_host_without_python_can_be_given_one(project, host):
     - ping:
 """
     project.play(playbook, "-e", "ansible_python_interpreter=/srv/python").succeeded()
+
+
+def test_a_test_host_cannot_write_to_the_machines_programs(host):
+    assert host.shell("for folder in /opt /usr/local/bin /etc; do [ ! -w $folder ] || echo $folder; done") == "/etc\n"
