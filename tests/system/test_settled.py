@@ -17,17 +17,27 @@ echo 'deb [trusted=yes] file:/srv/repo ./' >/etc/apt/sources.list
 describe() { printf 'Package: %s\\nArchitecture: %s\\nVersion: 1\\nMaintainer: x\\nDescription: x\\n' "$@"; }
 (describe dpkg "$(dpkg --print-architecture)"; echo 'Status: install ok installed'; echo) >/var/lib/dpkg/status
 cd /srv/repo
-for name in manual auto held removed fresh; do
+publish() {
+    dpkg-deb --build $1 $2 >/dev/null
+    (cat $1/DEBIAN/control; echo Filename: ./$2; echo Size: $(stat -c %s $2)
+     echo SHA256: $(sha256sum <$2 | cut -c-64); echo) >>Packages
+}
+for name in manual auto held removed fresh old pinned; do
     mkdir -p $name/DEBIAN $name/etc
     echo x >$name/etc/$name.conf
     echo /etc/$name.conf >$name/DEBIAN/conffiles
     describe $name all >$name/DEBIAN/control
-    dpkg-deb --build $name >/dev/null
-    (cat $name/DEBIAN/control; echo Filename: ./$name.deb; echo Size: $(stat -c %s $name.deb)
-     echo SHA256: $(sha256sum <$name.deb | cut -c-64); echo) >>Packages
+    publish $name $name.deb
 done
 apt-get update -qq
-apt-get install -qq manual auto held removed
+apt-get install -qq manual auto held removed old pinned
+for release in 'old 2' 'pinned 0.5'; do
+    set -- $release
+    sed -i "s/Version: 1/Version: $2/" $1/DEBIAN/control
+    publish $1 $1-$2.deb
+done
+printf 'Package: pinned\\nPin: version 0.5\\nPin-Priority: 1001\\n' >/etc/apt/preferences.d/pinned
+apt-get update -qq
 apt-get remove -qq removed
 apt-mark auto auto
 apt-mark hold held
@@ -41,15 +51,21 @@ SETTLED = [
     {"name": "manual,held", "update_cache": True, "cache_valid_time": "86400"},
     {"update_cache": "yes", "cache_valid_time": 86400},
     {"name": []},
+    {"name": ["manual=1", "old=1", "pinned"]},
+    {"name": ["manual", "held"], "state": "latest"},
     {"name": ["fresh", "removed", "unknown"], "state": "absent"},
     {"name": "fresh", "state": "absent", "purge": True},
 ]
 NOT_SETTLED = [
     {"name": "auto"},
-    {"name": "manual=1"},
+    {"name": "manual=1*"},
+    {"name": "manual=2"},
+    {"name": "manual=1", "state": "latest"},
+    {"name": "pinned", "state": "latest"},
+    {"name": ["manual", "old"], "state": "latest"},
+    {"name": "old=1", "allow_downgrade": True},
     {"name": "man*"},
     {"name": "unknown"},
-    {"name": "manual", "state": "latest"},
     {"name": "manual", "no_such_option": 1},
     {"name": "manual", "force": "perhaps"},
     {"name": "removed", "state": "absent", "purge": True},
@@ -82,6 +98,11 @@ def test_apt_gives_the_modules_result_and_state(project, hosts):
     tasks = [{"apt": arguments} for arguments in [*long_valid, *NOT_SETTLED]]
     results = under_both(project, hosts, prepare, tasks, STATE, ignored=("stdout", "stderr"))
     assert {entry["status"] for entry in results} == {"ok", "changed", "failed"}
+
+
+def test_package_facts(project, hosts):
+    (result,) = under_both(project, hosts, PACKAGES, [{"package_facts": {}}], STATE)
+    assert list(result["result"]["ansible_facts"]["packages"]) == ["auto", "dpkg", "held", "manual", "old", "pinned"]
 
 
 @pytest.fixture

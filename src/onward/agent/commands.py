@@ -12,22 +12,24 @@ import re
 import sys
 from typing import Any, Callable, Optional
 
+from .wire import Header
+
 Answer = Optional[tuple[int, str, str]]
 Run = Callable[[list[str]], tuple[int, str, str]]
 
 UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system")
 IS_ENABLED = re.compile(r"\S+/systemctl is-enabled '([\w-]+)(?:\.service)?' -l")
 
-result_is_read = True  # Whether the playbook looks at the running module's result.
+running: Header = {}  # The request that this worker performs. `run_command` has no way to pass it along.
 
 
 def answer(module: Any, command: object, run: Run) -> Answer:
-    name = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", "").removeprefix("ansible.modules.")
+    name = running["module"].removeprefix("ansible.modules.")
     if name in ("systemd", "systemd_service") and isinstance(command, str):
         return _is_enabled(command)
     if name == "setup" and isinstance(command, list) and command[1:3] == ["addr", "show"]:
         return _addresses(vars(module), command, run)
-    if name == "pip" and isinstance(command, list) and "install" in command and not result_is_read:
+    if name == "pip" and isinstance(command, list) and "install" in command and not running["result_is_read"]:
         return _pip_install(command)
     return None
 

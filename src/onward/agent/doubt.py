@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
+import subprocess
 from typing import Any
 
 Arguments = dict[str, Any]
 
+QUERY_SECONDS = 2  # The agent's loop waits for it.
 SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -17,6 +20,17 @@ class Doubt(Exception):
 def require(condition: object) -> None:
     if not condition:
         raise Doubt
+
+
+def output_of(*query: str) -> str:
+    """Ask a program that only looks. Any complaint is a doubt."""
+    environment = {**os.environ, "LC_ALL": "C"}
+    try:
+        done = subprocess.run(query, capture_output=True, timeout=QUERY_SECONDS, errors="replace", env=environment)
+    except subprocess.TimeoutExpired:
+        raise Doubt from None
+    require(done.returncode == 0 and not done.stderr)
+    return done.stdout
 
 
 def switch(value: object) -> bool:

@@ -34,7 +34,7 @@ def run(request: Header, parameters: bytes) -> int:
     """Run the module to its end, exit handlers included, and return its exit status."""
     _limit_open_files(request["rlimit_nofile"])
     tempfile.tempdir = None  # The task's environment may name another one.
-    commands.result_is_read = request["result_is_read"]
+    commands.running = request
     status = 0
     try:
         call = {"json_params": parameters, "module_fqn": request["module"], "modlib_path": request["path"]}

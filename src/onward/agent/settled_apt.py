@@ -9,7 +9,7 @@ import shutil
 import sys
 import time
 
-from .doubt import Arguments, number, package_names, require, switch
+from .doubt import Arguments, number, output_of, package_names, require, switch
 
 DPKG = "/var/lib/dpkg"
 APT_STATE = "/var/lib/apt"
@@ -23,7 +23,8 @@ APT_IDLE_SWITCHES = frozenset(
     "install_recommends".split()
 )
 APT_IDLE_NUMBERS = frozenset({"lock_timeout", "update_cache_retries", "update_cache_retry_max_delay"})
-PLAIN_PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]")
+PLAIN_PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+](=[0-9][A-Za-z0-9.+:~-]*)?")
+NEWEST = re.compile(r"^(\S+):\n  Installed: (\S+)\n  Candidate: \2\n  Version table:\n \*\*\* ", re.MULTILINE)
 SOURCE_LINE = re.compile(rb"\s*(#.*|deb(-src)?\s+(\[[^]]*\]\s+)?\w[\w+]*:\S+\s+(\S+/|\S+\s+\S.*))?\s*")
 
 
@@ -46,7 +47,8 @@ def check(arguments: Arguments, check_mode: bool, environment: dict[str, str]) -
     packages = package_names(arguments, ("name", "package", "pkg"), PLAIN_PACKAGE)
     state, purge = arguments.pop("state", "present"), switch(arguments.pop("purge", False))
     update, valid = switch(arguments.pop("update_cache", False)), number(arguments.pop("cache_valid_time", 0))
-    require(state in ("present", "absent") and arguments.pop("default_release", "") == "")
+    require(state == "present" or (state in ("absent", "latest") and not any("=" in each for each in packages)))
+    require(arguments.pop("default_release", "") == "")
     for name, value in arguments.items():
         require(name in APT_IDLE_SWITCHES or name in APT_IDLE_NUMBERS)
         switch(value) if name in APT_IDLE_SWITCHES else number(value)
@@ -68,6 +70,8 @@ def check(arguments: Arguments, check_mode: bool, environment: dict[str, str]) -
         require(all(each.get("Status", "").endswith(gone) for name in packages for each in _stanzas(status, name)))
         return {"changed": False}
     _require_installed(packages, status, must_be_manual=not check_mode)
+    if state == "latest" and packages:
+        _require_newest(packages)
     return unchanged
 
 
@@ -75,10 +79,18 @@ def _require_installed(packages: list[str], status: bytes, must_be_manual: bool)
     """The module marks a package as manually installed, which keeps a later `autoremove` from deleting it."""
     native = {"all", *(each.get("Architecture") for each in _stanzas(status, "dpkg"))}
     marks = _read(path) if os.path.exists(path := f"{APT_STATE}/extended_states") else b""
-    for name in packages:
+    for name, _, version in (each.partition("=") for each in packages):
         ours = [each for each in _stanzas(status, name) if each.get("Architecture") in native]
         require(len(ours) == 1 and ours[0].get("Status") in ("install ok installed", "hold ok installed"))
+        require(not version or ours[0].get("Version") == version)
         require(not must_be_manual or all(each.get("Auto-Installed") == "0" for each in _stanzas(marks, name)))
+
+
+def _require_newest(packages: list[str]) -> None:
+    """apt must know no later version, and no pin may prefer an earlier one. Without its cache, apt is no quicker."""
+    require(os.path.exists(APT_CACHE))
+    newest = NEWEST.findall(output_of("apt-cache", "policy", *packages))
+    require([name for name, _ in newest] == packages)
 
 
 def _require_working_apt() -> None:

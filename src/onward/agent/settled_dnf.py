@@ -7,18 +7,16 @@ import glob
 import os
 import re
 import shutil
-import subprocess
 import time
 from collections.abc import Mapping
 
-from .doubt import Arguments, Doubt, package_names, require, switch
+from .doubt import Arguments, Doubt, output_of, package_names, require, switch
 
 CONFIGURATION = "/etc/dnf/dnf.conf"
 REPOSITORY_FOLDERS = ("/etc/yum.repos.d", "/etc/yum/repos.d", "/etc/distro.repos.d")
 CACHE = "/var/cache/dnf"
 LIBRARY = "/usr/lib/python3*/*-packages/dnf/__init__.py"
 RELEASE_FILES = ("/etc/system-release", "/etc/dnf/vars/releasever")
-RPM_SECONDS = 2  # The agent's loop waits for it.
 
 # These matter only once something is to be installed.
 IDLE_SWITCHES = frozenset("allow_downgrade allowerasing disable_gpg_check install_weak_deps skip_broken".split())
@@ -45,14 +43,8 @@ def check(arguments: Arguments, check_mode: bool, environment: dict[str, str]) -
 
 
 def _installed(packages: list[str]) -> set[str]:
-    """For a package that is missing, the set has rpm's complaint."""
-    query = [shutil.which("rpm") or "/usr/bin/rpm", "--query", "--queryformat", "%{NAME}\\n", *packages]
-    try:
-        done = subprocess.run(query, capture_output=True, timeout=RPM_SECONDS, errors="replace")
-    except subprocess.TimeoutExpired:
-        raise Doubt from None
-    require(done.returncode == 0 and not done.stderr)
-    return set(done.stdout.splitlines())
+    rpm = shutil.which("rpm") or "/usr/bin/rpm"
+    return set(output_of(rpm, "--query", "--queryformat", "%{NAME}\\n", *packages).splitlines())
 
 
 def _sections(path: str) -> dict[str, Mapping[str, str]]:

@@ -93,6 +93,20 @@ def _poll_mounts_quickly(hardware: types.ModuleType) -> None:
     hardware.LinuxHardware.get_mount_facts = in_mounted_order
 
 
+def _list_only_installed_packages(packages: types.ModuleType) -> None:
+    """`package_facts` builds an object for each of the 60,000 packages that apt knows, to see if it is installed."""
+    is_available = packages.RespawningLibMgr.is_available
+
+    def prepare(manager: Any, *args: Any, **options: Any) -> Any:
+        if manager.LIB == "apt" and commands.running["module"] == "ansible.modules.package_facts":
+            manager.list_installed = lambda: sorted(
+                each.get_fullname(pretty=True) for each in manager.pkg_cache._cache.packages if each.current_ver
+            )
+        return is_available(manager, *args, **options)
+
+    packages.RespawningLibMgr.is_available = prepare
+
+
 def _find_module_code_once(loader: types.ModuleType) -> None:
     """A bundle never changes, and a worker that runs a module from another bundle than the core runs no second."""
     vars(runpy)["_get_module_details"] = functools.cache(vars(runpy)["_get_module_details"])
@@ -101,6 +115,7 @@ def _find_module_code_once(loader: types.ModuleType) -> None:
 _waiting: dict[str, Callable[[types.ModuleType], None]] = {
     UTILS + "basic": _start_programs_cheaply,
     UTILS + "facts.hardware.linux": _poll_mounts_quickly,
+    UTILS + "facts.packages": _list_only_installed_packages,
     UTILS + "_internal._ansiballz._loader": _find_module_code_once,
 }
 
