@@ -2,6 +2,7 @@
 
 import json
 import random
+import socket
 
 import pytest
 
@@ -36,6 +37,17 @@ def test_a_jump_host_is_tried_again_when_it_is_crowded_and_not_when_it_refuses(p
     run = project.play(f"{HEAD}    - ping:", "-l", "h*", ANSIBLE_SSH_ARGS="-o ControlPath=none")
     log = jump.read("/var/log/sshd")
     assert (run.code, "MaxStartups" in log, log.count("Invalid user")) == (code, not code, 3 if code else 0), run.text
+
+
+def test_the_keywords_port_and_remote_user_choose_the_login(project, host):
+    inventory = (project.folder / "hosts").read_text()
+    project.write({"hosts": inventory.replace(f"ansible_port={host.port}", "").replace("ansible_user=deploy", "")})
+    tasks = [{"shell": "id -un >>/tmp/users"}, {"shell": "id -un >>/tmp/users", "remote_user": "root"}]
+    play = {"hosts": "all", "gather_facts": False, "port": host.port, "remote_user": "deploy", "tasks": tasks}
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        project.play(json.dumps([play]), ANSIBLE_REMOTE_PORT=str(closed.getsockname()[1])).succeeded()
+    assert host.read("/tmp/users") == "deploy\nroot\n"
 
 
 def test_max_sessions_does_not_limit_the_agents_of_a_host(project, host):
