@@ -82,10 +82,16 @@ def describe(parser: argparse.ArgumentParser) -> tuple[str, list[str]]:
     return f"{description}.", paragraphs + ([f"It {'also ' * bool(rows)}takes {', '.join(others)}."] if others else [])
 
 
+def synopsis(parser: argparse.ArgumentParser) -> str:
+    if parser.usage:
+        return parser.usage % {"prog": parser.prog}
+    required = (spellings(action)[-1] for action in parser._actions if not action.option_strings or action.required)
+    return " ".join([parser.prog, *(word.replace("playbook", "PLAYBOOK") for word in required)])
+
+
 def sections(parser: argparse.ArgumentParser) -> Iterator[str]:
     for each in leaves(parser):
-        required = (spellings(action)[-1] for action in each._actions if not action.option_strings or action.required)
-        yield f"### `{' '.join([each.prog, *(word.replace('playbook', 'PLAYBOOK') for word in required)])}`"
+        yield f"### `{synopsis(each)}`"
         description, paragraphs = describe(each)
         yield from (description, *paragraphs)
 
