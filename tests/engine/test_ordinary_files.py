@@ -8,7 +8,7 @@ from tests.support import ANSIBLE, SCRIPTS, Project
 
 MARK = "\ufeff"
 PASSWORD = "sésame ouvre-toi"
-# Ansible takes a byte-order mark in YAML. In a template it is content, and the other files must not have one.
+# Ansible takes a byte-order mark only in YAML. In a template or a password it is content.
 FILES = {
     "site.yml": f"""{MARK}---
 - hosts: web
@@ -42,6 +42,7 @@ FILES = {
     "mot de passe.txt": f"{PASSWORD}\n",
     "secret.yml": "token: clé\n",
 }
+WORKFLOW = "controller_workflows: [{name: w, workflow_nodes: [{identifier: a, unified_job_template: site.yml}]}]"
 VALUES = '["São Paulo", 8080, "Zoë 👩‍🔧", true, "3", "緑", "clé", ["één", "two"]]'
 
 
@@ -78,10 +79,20 @@ def test_files_from_windows_give_the_same_values_cold_warm_and_resumed(project, 
     assert "roles/café/tasks/main.yml" in project.onward("tags", "site.yml").succeeded().out
 
 
+@pytest.mark.parametrize("start", ["", "# Produktion\r\n", "\r\n", "beta\r\n"])
+def test_ini_files_with_a_byte_order_mark_give_the_clean_files_result(project, start):
+    files = {"ansible.cfg": "[defaults]\r\ninventory = listed\r\n", "listed": f"{start}[web]\r\nalpha\r\n"}
+    project.write({"site.yml": "- hosts: all"})
+    listing = ("playbook", "site.yml", "--list-hosts")
+    clean = project.write(files).onward(*listing)
+    marked = project.write({name: MARK + text for name, text in files.items()}).onward(*listing)
+    assert "alpha" in marked.succeeded().out and sorted(marked.text.split()) == sorted(clean.text.split())
+
+
 @pytest.mark.parametrize(
     ("name", "content", "code", "message"),
     [
-        ("ansible.cfg", f"{MARK}[defaults]\n".encode(), 5, "ansible.cfg): File contains no section headers"),
+        ("ansible.cfg", b"forks = 3\n", 5, "ansible.cfg): File contains no section headers"),
         ("ansible.cfg", b'[defaults]\nforks = "3"\n', 5, "ansible.cfg' has an invalid value"),
         ("site.yml", "- {name: café, hosts: a}\n".encode("latin-1"), 4, "site.yml"),
         ("site.yml", b"- hosts: a\n\ttasks: []\n", 4, "site.yml:2"),
@@ -95,8 +106,14 @@ def test_a_file_that_ansible_refuses_is_refused_without_a_traceback(command, nam
     assert (run.code, message in run.err, "Traceback" in run.text) == (code, True, False), run.text
 
 
+def test_a_workflow_job_takes_ini_files_with_a_byte_order_mark(project):
+    files = {"ansible.cfg": "[defaults]\ninventory = listed", "listed": "[web]\nalpha", "workflows/w.yml": WORKFLOW}
+    project.write({name: MARK + text for name, text in files.items()})
+    project.write({"site.yml": "- {hosts: alpha, gather_facts: false, tasks: [fail: {msg: Reached}]}"})
+    assert "Reached" in project.onward("workflow", "run", "w").out
+
+
 def test_a_workflow_job_says_what_is_wrong_with_the_configuration(project):
-    workflow = "controller_workflows: [{name: w, workflow_nodes: [{identifier: a, unified_job_template: site.yml}]}]"
-    project.write({"site.yml": "- hosts: a", "ansible.cfg": "[defaults]\nforks = many", "workflows/w.yml": workflow})
+    project.write({"site.yml": "- hosts: a", "ansible.cfg": "[defaults]\nforks = many", "workflows/w.yml": WORKFLOW})
     run = project.onward("workflow", "run", "w")
     assert (run.code, "ansible.cfg' has an invalid value" in run.out, "Traceback" in run.text) == (2, True, False)

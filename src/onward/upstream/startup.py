@@ -12,12 +12,13 @@ from typing import Any
 from ansible.release import __version__
 
 from onward.agent import scratch
+from onward.upstream import ini_files
 from onward.upstream.quick import parsed
 
 SUPPORTED = ("2.21.", "2.22.")
 PATCHES = """
     quick.parsed plugins quick.templating variables modules quick.copying quick.shortcuts quick.values quick.attributes
-    reading quick.loading limits secrets
+    reading quick.loading limits secrets ini_files
 """
 
 if not __version__.startswith(SUPPORTED):
@@ -74,6 +75,7 @@ def _import_command_line() -> Any:
 
 
 parsed.install_for_settings()
+ini_files.install_for_settings()
 _put_off_ssh_agent_client()
 _read_configuration()
 _command_line = _import_command_line()
