@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.workflow.support import child, node, statuses, survey, workflow
@@ -328,3 +330,42 @@ def test_ansible_cfg_can_let_an_unreadable_inventory_pass(project):
     project.write("ansible.cfg", "[inventory]\nunparsed_is_failed = false\n")
     project.define(workflow("w", node("a", inventory="cloud.sh")))
     assert project.run("w")["status"] == "successful"
+
+
+# An agent leads a session, in which its commands run.
+SHOWS_AGENT = """
+- hosts: localhost
+  gather_facts: false
+  tasks:
+    - command:
+        argv:
+          - "{{ ansible_playbook_python }}"
+          - -c
+          - import json, os; print(json.dumps([os.getsid(0), os.getenv('MINE'), os.getcwd()]))
+      environment: "{{ {'MINE': mine} if mine is defined else {} }}"
+      register: seen
+    - set_stats: {data: "{{ {step: seen.stdout | from_json} }}"}
+"""
+
+
+def test_only_the_jobs_of_one_launch_without_credentials_share_a_local_agent(project):
+    project.typing("planted", "credential", "set", "api", "secret", "value")
+    project.write("shows.yml", SHOWS_AGENT)
+    project.write("deeper/shows.yml", SHOWS_AGENT)
+    project.define(
+        workflow(
+            "w",
+            node("first", "shows.yml", extra_data={"mine": "set"}, success=["second"]),
+            node("second", "deeper/shows.yml", success=["trusted"]),
+            node("trusted", "shows.yml", credentials=["api"], success=["last"]),
+            node("last", "shows.yml"),
+        )
+    )
+    seen = project.run("w", "-e", f"ansible_python_interpreter={sys.executable}")["artifacts"]
+    agents = {step: each[0] for step, each in seen.items()}
+    assert agents["trusted"] not in (agents["first"], agents["last"])
+    assert seen["first"] == [agents["second"], "set", str(project.folder)]
+    assert seen["second"] == [agents["first"], None, str(project.folder / "deeper")]
+    for agent in set(agents.values()):
+        with suppress(psutil.NoSuchProcess):
+            assert psutil.Process(agent).cmdline() == []

@@ -6,9 +6,11 @@ import math
 import os
 import socket
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 from onward.agent.wire import Header
+from onward.transport.route import Route
 
 MAX_AGE_SECONDS = 600  # Only a run that starts within this time of an agent may use it.
 MAX_PARKED = 256
@@ -16,7 +18,7 @@ MAX_PARKED = 256
 
 @dataclass(frozen=True)
 class Parked:
-    key: str  # The route's `lasting_key`.
+    key: str  # What `Lot.key_of` gave for its route.
     machine: str
     login: str
     hello: Header
@@ -43,6 +45,10 @@ class Lot:
     def next_expiry(self) -> float:
         return min((each.expires for each in self._parked.values()), default=math.inf) - time.time() + time.monotonic()
 
+    def key_of(self, route: Route) -> str | None:
+        """Return the name that the route's agent has in this lot, or None if it must end with its run."""
+        return route.lasting_key if self.seconds else None
+
     def put(self, parked: Parked) -> None:
         if parked.key in self._parked or len(self._parked) >= MAX_PARKED:
             parked.close()
@@ -52,13 +58,12 @@ class Lot:
     def take(self, key: str | None) -> Parked | None:
         return self._parked.pop(key, None) if key else None
 
-    def take_all_on(self, machine: str, besides_login: str | None = None) -> list[Parked]:
-        chosen = [each for each in self._parked.values() if each.machine == machine and each.login != besides_login]
-        return [self._parked.pop(each.key) for each in chosen]
+    def take_all(self, is_chosen: Callable[[Parked], bool]) -> list[Parked]:
+        return [self._parked.pop(each.key) for each in list(filter(is_chosen, self._parked.values()))]
 
     def close_expired(self) -> None:
-        for each in [each for each in self._parked.values() if each.expires <= time.time()]:
-            self._parked.pop(each.key).close()
+        for each in self.take_all(lambda each: each.expires <= time.time()):
+            each.close()
 
     def close_all(self) -> None:
         while self._parked:

@@ -111,7 +111,9 @@ class Pool:
 
     def _park(self, agent: _Agent) -> None:
         link, route, seconds = agent.link, agent.route, self._lot.seconds
-        if not link or link.forwards_agent or (route.becomes and link.hello.get("uid") != 0):
+        if not link or (link.forwards_agent and route.machine != LOCAL):
+            return
+        if route.becomes and link.hello.get("uid") != 0:
             return  # A service account's agent would make `userdel` fail for whoever comes next.
         agent.link = None
         if descriptors := link.park(seconds):
@@ -121,7 +123,7 @@ class Pool:
             self._lot.put(Parked(key, route.machine, route.login, hello, link.started, expires, descriptors))
 
     def _close_parked(self, machine: str, besides_login: str | None = None) -> None:
-        for parked in self._lot.take_all_on(machine, besides_login):
+        for parked in self._lot.take_all(lambda each: each.machine == machine and each.login != besides_login):
             link = Link(parked.descriptors, 0)
             link.hello = parked.hello
             self._closing[fibers.Fiber(link.close)] = machine
@@ -157,7 +159,7 @@ class Pool:
     def _start(self, agent: _Agent) -> None:
         try:
             route = agent.route
-            agent.lasting_key = route.lasting_key if self._lot.seconds else None
+            agent.lasting_key = self._lot.key_of(route)
             parked = self._lot.take(agent.lasting_key)
             agent.link = link = (parked and Link.resume(parked, self._run, route.timeout)) or self._connect(route)
             if not link.hello.get("has_core"):

@@ -27,6 +27,10 @@ class Route(Protocol):
     """The way to one user and interpreter on one host. Equal routes share an agent."""
 
     @property
+    def key(self) -> str:
+        """All that makes the route what it is. It may hold a password."""
+
+    @property
     def machine(self) -> str:
         """The same for all routes to one host."""
 

@@ -150,7 +150,9 @@ class Assignment:
         given = self._variables(order.settings.credentials)
         secrets = sorted(await self._secrets() | variables.secrets_in(given))
         arguments = playbook_arguments(order, inventory, login)
-        action = RunPlaybook(arguments, given, secrets, order.slice, str(home.spool(job.id, "yml")), login, journal)
+        family = "" if self._credentials else str(job.root_id)
+        variables_file = str(home.spool(job.id, "yml"))
+        action = RunPlaybook(arguments, given, secrets, order.slice, variables_file, login, journal, family)
         return await self._perform(root, action, decisive=True)
 
     def _journal(self) -> Journaled | None:

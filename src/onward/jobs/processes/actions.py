@@ -21,6 +21,7 @@ from onward.jobs.sources.repositories import Mirror
 from onward.journal.runs.entries import Launch
 from onward.journal.runs.journal import Journal
 from onward.key import read_key
+from onward.transport.parking import Lot
 from onward.workflow import limits, slices, variables
 from onward.workflow.model import Repository, Status, Variable, Variables
 
@@ -47,8 +48,10 @@ class RunPlaybook(Struct, frozen=True, tag=True):
     variables_file: str
     login: Login
     journal: Journaled | None = None
+    family: str = ""
+    """Names the jobs that may use this one's local agent after it."""
 
-    def run(self) -> Result:
+    def run(self, lot: Lot) -> Result:
         from onward.upstream import strict_inventory
         from onward.upstream.workflow_support import supply_passwords
 
@@ -57,9 +60,9 @@ class RunPlaybook(Struct, frozen=True, tag=True):
         supply_passwords(fields.get("password"), fields.get("become_password"), self.login.vaults)
         with ssh_agent.holding(fields) as agent, _own_connections(self.login):
             os.environ.update(agent)
-            return self._play()
+            return self._play(lot)
 
-    def _play(self) -> Result:
+    def _play(self, lot: Lot) -> Result:
         from onward.run.entry import run_playbook
 
         arguments = self.arguments
@@ -71,6 +74,7 @@ class RunPlaybook(Struct, frozen=True, tag=True):
             data={name: each.value for name, each in self.variables.items() if not each.evaluated},
             secrets=self.secrets,
             hosts=self._hosts if self.slice else None,
+            lot=lot,
             journal=self.journal.open() if self.journal else None,
         )
         secrets = tuple(summary.secrets)

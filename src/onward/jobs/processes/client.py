@@ -4,13 +4,14 @@ import asyncio
 import itertools
 import os
 import signal
+import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from onward.jobs import home, sealing
 from onward.jobs.model import Result
-from onward.jobs.processes.actions import Action, Request
+from onward.jobs.processes.actions import Action, Request, RunPlaybook
 from onward.jobs.processes.server import kill_group
 from onward.jobs.processes.spawn import ServerProcess, spawn
 from onward.workflow.model import Status
@@ -56,7 +57,8 @@ class Connection:
         """Return the exit code of a process that carries out the request."""
         number = next(self._numbers)
         exited = self._exits[number] = asyncio.Future[int]()
-        self._send(b"start %d %s" % (number, sealing.to_json(request)))
+        family = request.action.family if isinstance(request.action, RunPlaybook) else ""
+        self._send(b"start %d %s %s" % (number, family.encode(), sealing.to_json(request)))
         stopping = asyncio.create_task(self._stop(number, brake))
         try:
             return await exited
@@ -77,6 +79,8 @@ class Connection:
         with suppress(BrokenPipeError):
             self._requests.close()
         if not self._exits:
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(GRACE_SECONDS if self.ready.is_set() else 0)
             self.process.kill()  # It has no job, and may still be importing.
         self.process.wait()
         self._replies.close()

@@ -1,6 +1,6 @@
 """The fork server: imports the engine once, then forks a process for each request.
 
-It reads lines of `start NUMBER REQUEST`, `signal NUMBER SIGNAL` and `lease until SECONDS`, and writes `ready`,
+It reads lines of `start NUMBER FAMILY REQUEST`, `signal NUMBER SIGNAL` and `lease until SECONDS`, and writes `ready`,
 `started NUMBER PID` and `ended NUMBER EXIT_CODE`. Its input ends when the command does, however that ends, and then
 so does every job. Jobs also end when a lease runs out, since a frozen worker can stop nothing itself.
 """
@@ -12,6 +12,7 @@ import math
 import os
 import select
 import signal
+import socket
 import sys
 import time
 import traceback
@@ -23,13 +24,15 @@ from typing import NoReturn
 from onward.home import database_url
 from onward.jobs import home, sealing
 from onward.jobs.model import Result
-from onward.jobs.processes.actions import Request
+from onward.jobs.processes import family
+from onward.jobs.processes.actions import Request, RunPlaybook
+from onward.transport.parking import Lot
 from onward.workflow.model import Status
 from onward.workflow.problems import Refused
 
 PR_SET_PDEATHSIG = 1
 CLEANUP_SECONDS = 0.5
-LEASE_CHECK_SECONDS = 0.1
+CHECK_SECONDS = 0.1
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -43,6 +46,9 @@ class Server:
         self._fault = _preload()
         self._children: dict[int, int] = {}
         self._lease_end = math.inf
+        self.agents = Lot()
+        self._returns, self._returns_in_job = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._returns_in_job.setblocking(False)
         self._woken, self._waker = os.pipe()
         os.set_blocking(self._waker, False)
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
@@ -52,15 +58,17 @@ class Server:
         self._reply("ready")
         unread = b""
         while True:
-            readable, _, _ = select.select(
-                [self._requests, self._woken], [], [], LEASE_CHECK_SECONDS if self._children else None
-            )
+            patience = CHECK_SECONDS if self._children or self.agents else None
+            readable, _, _ = select.select([self._requests, self._woken, self._returns], [], [], patience)
+            self.agents.close_expired()
             if self._children and time.monotonic() > self._lease_end:
                 self.stop_all()
             if self._woken in readable:
                 os.read(self._woken, 4096)
                 self._reap()
-            if self._requests in readable:
+            if self._returns in readable:  # Before any request, which may be for the next job of their family.
+                self.agents.receive(self._returns)
+            elif self._requests in readable:
                 if not (received := os.read(self._requests, 1 << 20)):
                     return
                 *lines, unread = (unread + received).split(b"\n")
@@ -84,13 +92,16 @@ class Server:
         elif verb == b"start" and time.monotonic() > self._lease_end:
             self._reply(f"ended {int(number)} {-signal.SIGKILL}")
         elif verb == b"start":
-            self._start(int(number), argument)
+            name, _, request = argument.partition(b" ")
+            lot = family.lot_of(name.decode(), self.agents)
+            self._start(int(number), request, lot)
+            lot.close_all()
         elif pid := self._children.get(int(number), 0):
             os.kill(pid, int(argument))
             if int(argument) == signal.SIGKILL:
                 kill_group(pid)
 
-    def _start(self, number: int, request: bytes) -> None:
+    def _start(self, number: int, request: bytes, lot: Lot) -> None:
         server = os.getpid()
         try:
             pid = os.fork()
@@ -99,7 +110,7 @@ class Server:
             self._reply(f"ended {number} 1")
             return
         if not pid:
-            self._be_the_job(server, request)
+            self._be_the_job(server, request, lot)
         self._children[number] = pid
         self._reply(f"started {number} {pid}")
 
@@ -116,7 +127,7 @@ class Server:
         with suppress(BrokenPipeError):
             os.write(self._replies, f"{line}\n".encode())
 
-    def _be_the_job(self, server: int, message: bytes) -> NoReturn:
+    def _be_the_job(self, server: int, message: bytes, lot: Lot) -> NoReturn:
         try:
             os.setsid()
             if sys.platform == "linux":
@@ -126,10 +137,13 @@ class Server:
                 signal.signal(number, signal.SIG_DFL)
             for descriptor in self._requests, self._replies, self._woken, self._waker:
                 os.close(descriptor)
+            self._returns.close()
+            self.agents.close_all()
             if os.getppid() == server:
                 request = sealing.from_json(message, Request)
                 with home.ownership(request.name):
-                    _leave(_work(request, self._fault), request)
+                    _leave(_work(request, lot, self._fault), request)
+                family.hand_back(lot, self._returns_in_job)
                 os._exit(0)
         except BaseException:
             traceback.print_exc()
@@ -137,13 +151,15 @@ class Server:
             os._exit(1)
 
 
-def _work(request: Request, fault: str | None) -> Result:
+def _work(request: Request, lot: Lot, fault: str | None) -> Result:
     output = os.open(request.output_file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     os.dup2(output, 1)
     os.dup2(output, 2)
     os.close(output)
     try:
-        return Result(Status.ERROR, fault) if fault else request.action.run()
+        if fault:
+            return Result(Status.ERROR, fault)
+        return request.action.run(lot) if isinstance(request.action, RunPlaybook) else request.action.run()
     except Refused as failure:
         return Result(Status.FAILED, str(failure))
     except OSError as error:
@@ -210,4 +226,5 @@ if __name__ == "__main__":
         server.serve()
     finally:
         server.stop_all()
+        family.dismiss(server.agents)
     os._exit(0)
