@@ -85,11 +85,14 @@ def start() -> Iterator[Figure]:
 def latency(kind: str) -> Iterator[Figure]:
     with prepared(kind, 1) as server:
         path, samples = f"templates/{server.start().admin.template('w')}/launch", []
-        for _ in range(41):
+        for number in range(61):
+            if number > 40:
+                server.project.write("edited.yml", str(number))
             began = time.time()
             samples.append(clock_readings(server, server.admin.ask("POST", path, {})["job"]["id"])[0] - began)
         yield Figure(f"{STORES[kind]}: first launch to its first task", samples[0] * 1000, "ms")
-        yield from percentiles(f"{STORES[kind]}: later launch to its first task", samples[1:], 200)
+        yield from percentiles(f"{STORES[kind]}: later launch to its first task", samples[1:41], 200)
+        yield from percentiles(f"{STORES[kind]}: the same after an edit", samples[41:], 200)
     with prepared(kind, 100) as server:
         times = clock_readings(server, job := server.start(workers=2).admin.launch("w"))
         steps = server.admin.read("jobs", parent_id=job, limit=200)["jobs"][::-1]

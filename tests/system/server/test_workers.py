@@ -118,6 +118,45 @@ def test_workers_share_a_wide_workflow_and_run_each_node_once(new_server):
     assert all(list((server.folder / f"worker-{number}/snapshots").glob("*/step.yml")) for number in (0, 1))
 
 
+SHOWS_PROJECT = """
+- hosts: all
+  gather_facts: false
+  roles: [shown]
+"""
+SHOWN = """
+- set_stats:
+    data: "{{{{ {{step: ['{edition}', 0 | edition, inventory_hostname, ansible_forks, 0 | fork_server]}} }}}}"
+"""
+FILTERS = """
+import psutil
+
+class FilterModule:
+    def filters(self):
+        loaded = [each.pid for each in psutil.Process().parents() if "onward.jobs.processes.server" in each.cmdline()]
+        return {{"edition": lambda _: "{edition}", "fork_server": lambda _: loaded[-1]}}
+"""
+
+
+def test_a_loaded_engine_runs_each_edit_of_the_project_and_a_new_configuration_gets_its_own(new_server):
+    server = new_server().start()
+    project, fork_servers = server.project, []
+    project.write("onward.yml", {"repositories": {"code": {"url": "origin"}}})
+    project.write("shows.yml", SHOWS_PROJECT)
+    project.commit({"shows.yml": SHOWS_PROJECT})
+    project.define(workflow("w", node("own", "shows.yml"), node("pulled", "shows.yml", playbook_repository="code")))
+    for edition, forks in ("one", 7), ("two", 7), ("three", 8):
+        paths = "inventory = parts/hosts\nroles_path = parts/roles\nfilter_plugins = parts/filters"
+        project.write("ansible.cfg", f"[defaults]\nforks = {forks}\n{paths}")
+        project.write("parts/hosts", f"{edition} ansible_connection=local")
+        project.write("parts/roles/shown/tasks/main.yml", SHOWN.format(edition=edition))
+        project.write("parts/filters/edition.py", FILTERS.format(edition=edition))
+        seen = server.admin.read(f"jobs/{server.admin.run('w')['id']}/artifacts")
+        assert seen["own"][:4] == seen["pulled"][:4] == [edition, edition, edition, forks]
+        fork_servers.append({seen["own"][4], seen["pulled"][4]})
+    assert fork_servers[0] == fork_servers[1]
+    assert not fork_servers[1] & fork_servers[2]
+
+
 def test_two_servers_fire_a_schedule_once(new_server):
     server = new_server().start(workers=0)
     assert "Onward serves" in server.project.start("serve", "--port", 0).stdout.readline()
@@ -139,12 +178,18 @@ def test_a_worker_with_another_key_does_not_start(server, tmp_path):
         server.project.environment["ONWARD_KEY_FILE"] = ours
 
 
-def test_the_migrations_build_the_declared_schema(server):
+def assert_declared_schema(server):
     engine = sa.create_engine("postgresql+psycopg://", creator=lambda: psycopg.connect(server.database))
     with engine.connect() as connection:
         options = {"include_name": lambda name, *_: not (name or "").startswith("procrastinate")}
         assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []
+        key = sa.inspect(connection).get_pk_constraint("debts")["constrained_columns"]  # Alembic compares no keys.
+        assert key == tables.debts.primary_key.columns.keys()
     engine.dispose()
+
+
+def test_the_migrations_build_the_declared_schema(server):
+    assert_declared_schema(server)
 
 
 def test_a_database_in_sql_ascii_works(tmp_path):
@@ -159,6 +204,7 @@ def test_a_plain_run_may_be_the_first_to_use_a_database(new_server):
     server.scratch.write("fail")
     server.project.text("playbook", "site.yml", expect=2)
     assert [each["handler"] for each in server.start(workers=0).admin.read("handlers")] == ["Reload"]
+    assert_declared_schema(server)
 
 
 def test_debts_from_before_the_move_to_postgresql_are_not_passed_over_in_silence(new_server):

@@ -161,6 +161,21 @@ class RenderContext(Struct, frozen=True, tag=True):
 type Action = RunPlaybook | CountHosts | CheckOut | RenderContext
 
 
+class Move(Struct, frozen=True):
+    """Where a job runs, if that is not where its fork server was started."""
+
+    root: str
+    configuration: str | None
+
+    def run(self) -> None:
+        from onward.upstream import moving
+
+        os.chdir(self.root)
+        if self.configuration:
+            os.environ["ANSIBLE_CONFIG"] = self.configuration
+        moving.settle()
+
+
 class Request(Struct, frozen=True):
     action: Action
     output_file: str
@@ -168,3 +183,4 @@ class Request(Struct, frozen=True):
     key_file: str
     name: str
     """What the process is known by to `home.is_alive`."""
+    move: Move | None

@@ -1,4 +1,4 @@
-"""The pool's end of the fork servers, of which there is one for each folder that playbooks run from."""
+"""The pool's end of the fork servers, of which there is one for each configuration that playbooks run with."""
 
 import asyncio
 import itertools
@@ -8,12 +8,13 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from onward.jobs import home, sealing
 from onward.jobs.model import Result
-from onward.jobs.processes.actions import Action, Request, RunPlaybook
+from onward.jobs.processes.actions import Action, Move, Request, RunPlaybook
 from onward.jobs.processes.server import kill_group
-from onward.jobs.processes.spawn import ServerProcess, spawn
+from onward.jobs.processes.spawn import ServerProcess, configuration, spawn
 from onward.workflow.model import Status
 
 GRACE_SECONDS = 2.0
@@ -40,9 +41,28 @@ class Brake:
             self.hard.set()
 
 
+class Place(NamedTuple):
+    """All that a fork server takes in as it starts, and never reads again."""
+
+    folders: tuple[Path, Path, int]
+    settings: tuple[object, ...]
+    """Equal for copies of a project that lie side by side and are configured alike."""
+
+    @classmethod
+    def of(cls, root: Path, project: Path) -> Self:
+        named, status = configuration(root, project), root.stat()
+        files = [f"{root}/ansible.cfg", os.path.expanduser("~/.ansible.cfg"), "/etc/ansible/ansible.cfg"]
+        files += [named, f"{named}/ansible.cfg"] if named else []
+        texts = [
+            Path(file).read_bytes() if os.path.isfile(file) and os.access(file, os.R_OK) else None for file in files
+        ]
+        return cls((root, project, status.st_ino), (root.parent, project.parent, status.st_mode, *texts))
+
+
 class Connection:
-    def __init__(self, process: ServerProcess) -> None:
+    def __init__(self, process: ServerProcess, place: Place) -> None:
         assert process.stdin and process.stdout
+        self.place, self._can_move = place, False
         self.process, self._requests, self._replies = process, process.stdin, process.stdout
         self.ready = asyncio.Event()
         self.lost = False
@@ -64,6 +84,9 @@ class Connection:
             return await exited
         finally:
             stopping.cancel()
+
+    def suits(self, place: Place) -> bool:
+        return not self.lost and (place == self.place or (self._can_move and place.settings == self.place.settings))
 
     @property
     def is_idle(self) -> bool:
@@ -105,7 +128,8 @@ class Connection:
         *lines, self._unread = (self._unread + received).split(b"\n")
         for line in lines:
             match line.split():
-                case [b"ready"]:
+                case [b"ready", *to_move]:
+                    self._can_move = bool(to_move)
                     self.ready.set()
                 case [b"started", number, pid]:
                     self._pids[int(number)] = int(pid)
@@ -129,24 +153,23 @@ class Connection:
 class Processes:
     def __init__(self, seal: sealing.Seal, started: tuple[Path, ServerProcess] | None = None) -> None:
         self._seal = seal
-        self._servers = {_key(started[0], started[0]): Connection(started[1])} if started else {}
+        self._servers = [Connection(started[1], Place.of(started[0], started[0]))] if started else []
         self._lease_end: float | None = None
 
     def renew(self, until: float) -> None:
         """Let jobs run until this time of the monotonic clock, which all processes of a machine share."""
         self._lease_end = until
-        for server in self._servers.values():
+        for server in self._servers:
             server.renew(until)
 
     async def server(self, root: Path, project: Path) -> Connection:
-        key = _key(root, project)
-        server = self._servers.pop(key, None)
-        for oldest in [other for other, each in self._servers.items() if each.is_idle][:-IDLE_SERVERS_KEPT]:
-            if not (retired := self._servers.pop(oldest)).lost:
-                retired.close()
-        if server is None or server.lost:
-            server = Connection(spawn(root, project))
-        self._servers[key] = server
+        place = Place.of(root, project)
+        suitable = (each for each in reversed(self._servers) if each.suits(place))
+        server = next(suitable, None) or Connection(spawn(root, project), place)
+        others = [each for each in self._servers if each is not server and not each.lost]
+        for oldest in [each for each in others if each.is_idle][:-IDLE_SERVERS_KEPT]:
+            oldest.close()
+        self._servers = [*others, server]
         server.awaited += 1
         try:
             await server.ready.wait()
@@ -169,20 +192,16 @@ class Processes:
             return Result(Status.ERROR, "The process that starts jobs was lost.")
         result = home.spool(job, "result" if decisive else "reply")
         result.unlink(missing_ok=True)
-        request = Request(action, str(home.spool(job, "out")), str(result), str(self._seal.path), home.process_of(job))
-        exit_code = await server.run(request, brake)
+        files = str(home.spool(job, "out")), str(result), str(self._seal.path)
+        is_at_home = server.place.folders == (root, project, root.stat().st_ino)
+        move = None if is_at_home else Move(str(root), configuration(root, project))
+        exit_code = await server.run(Request(action, *files, home.process_of(job), move), brake)
         if result.exists():
             return self._seal.open(result.read_bytes(), Result)
         cause = f"signal {-exit_code}" if exit_code < 0 else f"exit code {exit_code}"
         return Result(Status.ERROR, f"The job's process was lost ({cause}).")
 
     def close(self) -> None:
-        for server in self._servers.values():
+        for server in self._servers:
             if not server.lost:
                 server.close()
-
-
-def _key(root: Path, project: Path) -> tuple[object, ...]:
-    """A fork server reads ansible.cfg once, so an edit needs a new one. So does a folder that was made anew."""
-    files = [root / "ansible.cfg", project / os.path.expanduser(os.environ.get("ANSIBLE_CONFIG") or "ansible.cfg")]
-    return root, root.stat().st_ino, *(path.read_bytes() if path.is_file() else None for path in files)

@@ -1,8 +1,8 @@
 """The fork server: imports the engine once, then forks a process for each request.
 
-It reads lines of `start NUMBER FAMILY REQUEST`, `signal NUMBER SIGNAL` and `lease until SECONDS`, and writes `ready`,
-`started NUMBER PID` and `ended NUMBER EXIT_CODE`. Its input ends when the command does, however that ends, and then
-so does every job. Jobs also end when a lease runs out, since a frozen worker can stop nothing itself.
+It reads lines of `start NUMBER FAMILY REQUEST`, `signal NUMBER SIGNAL` and `lease until SECONDS`, and writes `ready`
+or `ready to move`, `started NUMBER PID` and `ended NUMBER EXIT_CODE`. Its input ends when the command does, however
+that ends, and then so does every job. Jobs also end when a lease runs out, since a frozen worker can stop nothing.
 """
 
 import ctypes
@@ -54,19 +54,19 @@ class Server:
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
-    def serve(self) -> None:
-        self._reply("ready")
+    def serve(self, project: Path) -> None:
+        self._reply("ready to move" if not self._fault and _can_move(project) else "ready")
         unread = b""
         while True:
             patience = CHECK_SECONDS if self._children or self.agents else None
-            readable, _, _ = select.select([self._requests, self._woken, self._returns], [], [], patience)
+            readable, _, _ = select.select([self._requests, self._woken, self._returns.fileno()], [], [], patience)
             self.agents.close_expired()
             if self._children and time.monotonic() > self._lease_end:
                 self.stop_all()
             if self._woken in readable:
                 os.read(self._woken, 4096)
                 self._reap()
-            if self._returns in readable:  # Before any request, which may be for the next job of their family.
+            if self._returns.fileno() in readable:  # Before any request, which may be for the next job of their family.
                 self.agents.receive(self._returns)
             elif self._requests in readable:
                 if not (received := os.read(self._requests, 1 << 20)):
@@ -159,6 +159,8 @@ def _work(request: Request, lot: Lot, fault: str | None) -> Result:
     try:
         if fault:
             return Result(Status.ERROR, fault)
+        if request.move:
+            request.move.run()
         return request.action.run(lot) if isinstance(request.action, RunPlaybook) else request.action.run()
     except Refused as failure:
         return Result(Status.FAILED, str(failure))
@@ -197,13 +199,19 @@ def _preload() -> str | None:
 
 def _warm() -> None:
     """Load once what every job would load for itself."""
-    from onward.upstream import strict_inventory, warming, workflow_support  # noqa: F401
+    from onward.upstream import moving, strict_inventory, warming, workflow_support  # noqa: F401
 
     warming.warm()
     if database_url():
         import onward.journal.database  # noqa: F401
     gc.collect()
     gc.freeze()
+
+
+def _can_move(project: Path) -> bool:
+    from onward.upstream import moving
+
+    return moving.can_leave(Path.cwd(), project)
 
 
 @contextmanager
@@ -223,7 +231,7 @@ def kill_group(leader: int) -> None:
 if __name__ == "__main__":
     server = Server()
     try:
-        server.serve()
+        server.serve(Path(sys.argv[1]))
     finally:
         server.stop_all()
         family.dismiss(server.agents)

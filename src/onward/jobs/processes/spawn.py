@@ -10,15 +10,21 @@ from onward.home import onward_home
 type ServerProcess = subprocess.Popen[bytes]
 
 
+def configuration(root: Path, project: Path) -> str | None:
+    """Return ANSIBLE_CONFIG for playbooks under `root`. A repository without an ansible.cfg uses the project's."""
+    if named := os.environ.get("ANSIBLE_CONFIG"):
+        return str(project / os.path.expanduser(os.path.expandvars(named)))
+    if not (root / "ansible.cfg").exists() and (project / "ansible.cfg").exists():
+        return str(project / "ansible.cfg")
+    return None
+
+
 def spawn(root: Path, project: Path) -> ServerProcess:
-    """Start the server for playbooks under `root`. A repository without an ansible.cfg uses the project's."""
     environment = os.environ | {"ONWARD_HOME": str(onward_home())}
-    if named := environment.get("ANSIBLE_CONFIG"):
-        environment["ANSIBLE_CONFIG"] = str(project / os.path.expanduser(named))
-    elif not (root / "ansible.cfg").exists() and (project / "ansible.cfg").exists():
-        environment["ANSIBLE_CONFIG"] = str(project / "ansible.cfg")
+    if named := configuration(root, project):
+        environment["ANSIBLE_CONFIG"] = named
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "onward.jobs.processes.server"],
+        [sys.executable, "-P", "-m", "onward.jobs.processes.server", project],
         cwd=root,
         env=environment,
         stdin=subprocess.PIPE,

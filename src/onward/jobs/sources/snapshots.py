@@ -75,6 +75,14 @@ def _statuses(project: Path) -> Iterator[tuple[Path, os.stat_result]]:
                 yield path, status
 
 
+def latest(jobs: Store) -> str | None:
+    with jobs.reading() as session:
+        digest: str | None = session.execute(
+            sa.select(snapshots.c.digest).order_by(snapshots.c.used.desc()).limit(1)
+        ).scalar()
+    return digest
+
+
 def unpacked(jobs: Store, digest: str) -> Path:
     folder = home.folder("snapshots") / digest
     if not folder.exists():

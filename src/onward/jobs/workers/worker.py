@@ -14,6 +14,7 @@ from onward.jobs.delivery import service
 from onward.jobs.delivery.pool import Pool
 from onward.jobs.processes.client import Processes
 from onward.jobs.scheduler import Scheduler
+from onward.jobs.sources import snapshots
 from onward.jobs.workers import queue
 from onward.workflow.problems import Refused
 
@@ -32,6 +33,15 @@ async def run(scheduler: Scheduler, queues: Sequence[str], slots: int, drain_sec
         await service.work(pool, _feed(pool, stop), stop, drain_seconds)
 
 
+async def _load_engine(pool: Pool) -> None:
+    """The next launch most likely has the ansible.cfg of the last one. If this fails, that launch will say why."""
+    jobs = pool.scheduler.store
+    with suppress(Refused, OSError):
+        if digest := snapshots.latest(jobs):
+            folder = await asyncio.to_thread(snapshots.unpacked, jobs, digest)
+            await pool.processes.server(folder, folder)
+
+
 async def _feed(pool: Pool, stop: asyncio.Event) -> None:
     async def take(job: int) -> None:
         if not stop.is_set():
@@ -42,5 +52,5 @@ async def _feed(pool: Pool, stop: asyncio.Event) -> None:
         while not pool.free_slots():
             await pool.pause()
 
-    with service.running([queue.listen(postgresql.options(), pool.worker.queues, take)]):
+    with service.running([queue.listen(postgresql.options(), pool.worker.queues, take), _load_engine(pool)]):
         await stop.wait()
