@@ -369,3 +369,4 @@ def test_only_the_jobs_of_one_launch_without_credentials_share_a_local_agent(pro
     for agent in set(agents.values()):
         with suppress(psutil.NoSuchProcess):
             assert psutil.Process(agent).cmdline() == []
+    assert os.listdir(project.folder.parent / "ansible/tmp") == []

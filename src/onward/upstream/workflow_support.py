@@ -1,5 +1,6 @@
 """What workflows need from ansible-core outside a playbook run."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from ansible.parsing.vault import VaultSecret
 from ansible.plugins.loader import init_plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 
+from onward.agent.scratch import Scratch
 from onward.workflow.problems import Refused
 
 
@@ -20,11 +22,15 @@ def inventory_hosts(source: str | None) -> list[str]:
     if AnsibleCollectionConfig.collection_finder is None:
         init_plugin_loader()
     loader = DataLoader()
+    os.makedirs(parent := os.path.dirname(constants.DEFAULT_LOCAL_TMP), 0o700, exist_ok=True)
+    constants.DEFAULT_LOCAL_TMP = (own := Scratch(parent, "ansible-local-")).path  # The fork server has none.
     try:
         CLI.setup_vault_secrets(loader, vault_ids=list(constants.DEFAULT_VAULT_IDENTITY_LIST), auto_prompt=False)
         return [str(name) for name in InventoryManager(loader, source or constants.DEFAULT_HOST_LIST).hosts]
     except AnsibleError as error:
         raise Refused(f"Cannot read the inventory: {error}") from None
+    finally:
+        own.remove()
 
 
 def supply_passwords(connection: str | None, become: str | None, vaults: Sequence[tuple[str, str]]) -> None:

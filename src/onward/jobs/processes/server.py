@@ -201,6 +201,7 @@ def _warm() -> None:
     """Load once what every job would load for itself."""
     from onward.upstream import moving, strict_inventory, warming, workflow_support  # noqa: F401
 
+    warming.let_go()
     warming.warm()
     if database_url():
         import onward.journal.database  # noqa: F401
