@@ -1,7 +1,7 @@
 """Runs one item of a task: its condition, its connection, and its attempts until one is good enough."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from onward import fibers
@@ -68,14 +68,14 @@ class Runner:
             delegated, task.delegate_to = job.manager.get_delegated_vars_and_hostname(templar, task, variables)
             variables.update(delegated)
         target = job.targets.context(task, job.host, variables, templar)
-        with_defaults = _add_missing(variables.copy(), target.variables)
-        if false := _skipped_by(task, with_defaults, loop_error):
-            return Result.record_conditional_false(false[0])
-        if loop_error:
-            raise loop_error
-        if target.error and not (task.delegate_to and _is_undefined(target.error)):
-            raise target.error
-        job.prepared.finalize(task, templar.extend(variables=with_defaults))
+        with _lent(variables, target.variables):
+            if false := _skipped_by(task, variables, loop_error):
+                return Result.record_conditional_false(false[0])
+            if loop_error:
+                raise loop_error
+            if target.error and not (task.delegate_to and _is_undefined(target.error)):
+                raise target.error
+            job.prepared.finalize(task, templar.extend(variables=variables))
         if kind := actions.include_kind(task):
             return _include(task, kind)
 
@@ -172,9 +172,20 @@ class Runner:
 
 
 def _add_missing(variables: Vars, defaults: Vars) -> Vars:
-    for name, value in defaults.items():
-        variables.setdefault(name, value)
-    return variables
+    """Return those that were added."""
+    variables.update(added := {name: value for name, value in defaults.items() if name not in variables})
+    return added
+
+
+@contextlib.contextmanager
+def _lent(variables: Vars, defaults: Vars) -> Iterator[None]:
+    """A copy would take longer with every variable that the run has set."""
+    added = _add_missing(variables, defaults)
+    try:
+        yield
+    finally:
+        for name in added:
+            variables.pop(name, None)
 
 
 def _skipped_by(task: Task, variables: Vars, loop_error: AnsibleError | None) -> tuple[Any] | None:

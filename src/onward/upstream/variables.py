@@ -34,14 +34,14 @@ _plugins_are_builtin: dict[None, bool] = plugins.cache({})
 class _AllVariables:
     """Stands for the deprecated `vars` variable, which is costly to build and seldom read."""
 
-    __slots__ = ("_variables",)
+    __slots__ = ("_layers",)
 
-    def __init__(self, variables: Vars) -> None:
-        self._variables = variables
+    def __init__(self, layers: list[Vars]) -> None:
+        self._layers = layers
 
     def build(self) -> Vars:
         tag = manager._DEPRECATE_VARS.tag
-        built: Vars = tag({name: tag(value) for name, value in self._variables.items()})
+        built: Vars = tag({name: tag(value) for name, value in _flatten(self._layers).items()})
         return built
 
 
@@ -166,14 +166,13 @@ class Variables(manager.VariableManager):
         scope = vars(task).get(_SCOPE)
         if scope is None or scope.version != self._version:
             scope = vars(task)[_SCOPE] = self._scope(task)
-        variables = {**scope.defaults, **self._host_layer(host), **scope.play}
-        if self._play.vars_files and not self._add_vars_files(variables, task):
+        layers = [scope.defaults, self._host_layer(host), scope.play]
+        if self._play.vars_files and not self._add_vars_files(layers, task):
             return None
-        variables.update(scope.roles_and_task)
-        variables.update(self._set_by_tasks(host))
-        variables.update(scope.overrides)
+        layers += [scope.roles_and_task, self._set_by_tasks(host), scope.overrides]
+        variables = _flatten(layers)
         variables["ansible_facts"] = copy.copy(variables["ansible_facts"])  # Interpreter discovery writes to it.
-        variables["vars"] = _AllVariables(variables.copy())
+        variables["vars"] = _AllVariables(layers)
         return variables
 
     def _set_by_tasks(self, host: Any) -> Vars:
@@ -231,19 +230,18 @@ class Variables(manager.VariableManager):
         layers[-1] |= self._magic(task) | {"environment": task.environment}
         return _Scope(self._version, *layers)
 
-    def _add_vars_files(self, variables: Vars, task: Any) -> bool:
+    def _add_vars_files(self, layers: list[Vars], task: Any) -> bool:
         """Add the play's `vars_files`. Return False to leave an error, and its message, to ansible-core."""
         try:
             for entry in self._play.get_vars_files():
                 for name in entry if isinstance(entry, list) else [entry]:
                     if not is_constant(name):
-                        name = TemplateEngine(self._loader, variables | self._extra_vars | self._magic(task)).template(
-                            name
-                        )
+                        variables = _flatten([*layers, self._extra_vars, self._magic(task)])
+                        name = TemplateEngine(self._loader, variables).template(name)
                     if not isinstance(name, str):
                         return False
                     if (documents := self._read_vars_file(name)) is not None:
-                        variables.update(_flatten(documents))
+                        layers += documents
                         break
         except AnsibleError:
             return False
