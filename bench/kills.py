@@ -21,11 +21,14 @@ COLUMNS = ("faults", "points", "handlers", "held", "repeated", *MUST_BE_ZERO)
 
 
 def rounds(harm, faults):
-    """Yield the number of hosts in each round, and of its faults. A controller has one host, to be killed promptly."""
+    """Yield the number of hosts in each round, and of its faults.
+
+    A controller has one host, to be killed promptly. So has a power cut, since one fsync commits others' files too.
+    """
     if harm in ONE_FOR_EACH_HOST:
         yield from ((size := min(HOSTS, faults - done), size) for done in range(0, faults, HOSTS))
     else:
-        yield from [(1 if harm == "controller" else HOSTS, 1)] * faults
+        yield from [(1 if harm in ("controller", "power cut") else HOSTS, 1)] * faults
 
 
 def main():
@@ -41,6 +44,8 @@ def main():
         stack.callback((hosts := Hosts(image, project)).remove)
         stack.callback((linger := Linger(project)).end)
         shooting = Range(project, hosts, linger, HOSTS)
+        if "power cut" in totals:
+            stack.enter_context(shooting.ledger_on_a_disk())
         points = shooting.points()
         for index, (harm, counts) in enumerate(totals.items()):
             for size, faults in rounds(harm, len(range(index, options.kills, len(totals)))):

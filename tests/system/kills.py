@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import subprocess
 import sys
 import time
 import uuid
@@ -30,7 +31,7 @@ PLAYBOOK = """
     - {name: load two, shell: "cat {{ files }}.two >>{{ files }}.two.loaded"}
 """
 KILLS = ("controller", "agent", "link")
-OTHER_HARMS = ("keeper", "reboot", "frozen controller", "frozen keeper", "frozen agent", "frozen link")
+OTHER_HARMS = ("keeper", "reboot", "power cut", "frozen controller", "frozen keeper", "frozen agent", "frozen link")
 MUST_BE_ZERO = ("missed", "lost", "twice_in_a_run", "left_owed")
 
 
@@ -60,6 +61,21 @@ class Range:
     def withhold_answers_to_writes_until(self, point):
         self._file(self.names[0], "withhold").write_text(point)
 
+    @contextlib.contextmanager
+    def ledger_on_a_disk(self):
+        """For power cuts. The image holds only what ext4 has written. The changed files lie elsewhere, and survive."""
+        self.host.power_off()
+        self._on_disk("mkfs.ext4 -q -d lib disk 32M; mount -o loop,commit=600 disk lib")
+        try:
+            self.host.boot()
+            yield
+        finally:
+            self.host.power_off()
+            self._on_disk("umount lib")
+
+    def _on_disk(self, script):
+        subprocess.run(["sh", "-ec", script], cwd=self.host.path("/var"), check=True, stdout=subprocess.DEVNULL)
+
     def round(self, harm, stops):
         """Harm one name at each (point, delay), run again, and count what became of the handlers.
 
@@ -77,6 +93,9 @@ class Range:
                 self._remove("reached")
             self.harmed = finish(process)
             assert "Traceback" not in self.harmed.text, self.harmed.text
+            if harm == "power cut":  # The controller's copy must not make up for a debt that the disk lost.
+                for path in Path(self.project.environment["ONWARD_HOME"]).glob("ledger*/*"):
+                    path.unlink()
             if harm != "frozen keeper":
                 thawing.close()
             wait_until(self._is_unlocked)
@@ -84,7 +103,7 @@ class Range:
             self._remove("reached")
             before = self._loads(names, version)
             finish(self._start(names, version)).succeeded()
-        if harm == "reboot" and (held := len(self.host.debts())):  # Their handlers may have caused it.
+        if harm in ("reboot", "power cut") and (held := len(self.host.debts())):  # Their handlers may have caused it.
             counts["held"] = held
             self.project.onward("handlers", "release", "--all").succeeded()
             finish(self._start(names, version)).succeeded()
@@ -111,8 +130,10 @@ class Range:
                 process.wait()
             case "keeper":
                 self._keeper().kill()
-            case "reboot":
+            case "reboot" | "power cut":
                 self.host.power_off()
+                if harm == "power cut":
+                    self._on_disk("cp disk written; umount lib; mv written disk; mount -o loop,commit=600 disk lib")
                 for path in self.host.temporary_files():  # What another boot has left is removed after a day.
                     os.utime(path, (0, 0))
                 self.host.boot()
