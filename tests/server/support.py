@@ -15,7 +15,8 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx
 
 from onward.jobs.store import Store
-from tests.workflow.support import STEP, Project, eventually
+from tests.support import wait_until
+from tests.workflow.support import STEP, Project
 
 PASSWORD = "correct horse battery"
 ENDED = ("successful", "failed", "error", "canceled")
@@ -42,7 +43,7 @@ class Client(httpx.Client):
         return self.ask("POST", f"templates/{self.template(name)}/launch", body)["job"]["id"]
 
     def ended(self, job, seconds=60):
-        eventually(lambda: self.read(f"jobs/{job}")["job"]["status"] in ENDED, seconds)
+        wait_until(lambda: self.read(f"jobs/{job}")["job"]["status"] in ENDED, seconds)
         detail = self.read(f"jobs/{job}")
         return detail["job"] | {"nodes": detail["nodes"]}
 
@@ -53,7 +54,7 @@ class Client(httpx.Client):
         return next(each for each in self.read(f"jobs/{job}")["nodes"] if each["identifier"] == identifier)
 
     def waiting(self, job):
-        return eventually(lambda: self.read(f"jobs/{job}")["job"]["waiting_approvals"])[0]
+        return wait_until(lambda: self.read(f"jobs/{job}")["job"]["waiting_approvals"])[0]
 
     def output(self, job):
         return self.get(f"jobs/{job}/output.txt").text

@@ -7,7 +7,8 @@ import pytest
 
 from onward.server import app, guard
 from tests.server.support import PASSWORD
-from tests.workflow.support import approval, child, eventually, node, survey, workflow
+from tests.support import wait_until
+from tests.workflow.support import approval, child, node, survey, workflow
 
 ROUTES = sorted(
     (method, f"{prefix}{route.path}")
@@ -150,7 +151,7 @@ def test_health_metrics_and_headers(server):
     assert health.json() == {"status": "ok"}
     assert "default-src 'self'" in health.headers["Content-Security-Policy"]
     assert "onward_approvals_waiting 1.0" in server.user("prometheus", "metrics").get("/metrics").text
-    assert eventually(lambda: [each["alive"] for each in server.admin.read("workers")["workers"]]) == [True]
+    assert wait_until(lambda: [each["alive"] for each in server.admin.read("workers")["workers"]]) == [True]
 
 
 def test_a_caller_past_the_request_rate_is_refused_and_others_are_not(new_server):

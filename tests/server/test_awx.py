@@ -9,8 +9,8 @@ from awxkit.api.client import Connection
 from awxkit.utils import PseudoNamespace
 
 from tests.server.support import PASSWORD
-from tests.support import SCRIPTS
-from tests.workflow.support import approval, eventually, node, survey, workflow
+from tests.support import SCRIPTS, wait_until
+from tests.workflow.support import approval, node, survey, workflow
 
 
 def awx(server, *arguments, expect=0, **login):
@@ -80,7 +80,7 @@ def test_awxkits_objects_approve_deny_cancel_and_relaunch(server):
     ana, ben = connect(server, "ana"), connect(server, "ben")
 
     def waiting(user):
-        return eventually(lambda: user.workflow_approvals.get(status="pending").results)[0]
+        return wait_until(lambda: user.workflow_approvals.get(status="pending").results)[0]
 
     job = ana.workflow_job_templates.get(name="w").results[0].launch()
     with pytest.raises(exceptions.Forbidden):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.workflow.support import approval, child, eventually, node, statuses, survey, workflow
+from tests.support import wait_until
+from tests.workflow.support import approval, child, node, statuses, survey, workflow
 
 FORM = {
     "name": "Order",
@@ -101,7 +102,7 @@ def test_an_approval_needs_a_second_person(server):
     server.project.define(workflow("w", node("a", gives={"x": 7}, success=["gate"]), gate, node("b"), **rules))
     ana, ben, cho, dan = (server.user(*each) for each in [("ana", "ops"), ("ben", "ops"), ("cho", "boss"), ("dan",)])
     waiting = ana.waiting(job := ana.launch("w"))
-    assert eventually(lambda: cho.read("approvals")[0]["context"]) == "Ship 7?"
+    assert wait_until(lambda: cho.read("approvals")[0]["context"]) == "Ship 7?"
     assert next(cho.events("events"))[2] == {"approvals": 1}
     assert (dan.read("approvals"), cho.get(f"jobs/{job}").status_code) == ([], 403)
     seen = ana.read(f"approvals/{waiting}")

@@ -7,7 +7,8 @@ import pytest
 
 from tests.server.mock_awx import PREFIX, TOKEN, MockAwx
 from tests.server.support import listening
-from tests.workflow.support import child, eventually, node, statuses, survey, workflow
+from tests.support import wait_until
+from tests.workflow.support import child, node, statuses, survey, workflow
 
 RUNNING = {"status": "running", "event_processing_finished": False}
 
@@ -59,10 +60,10 @@ def test_late_and_reordered_events_are_printed_once_and_in_order(server, far):
     finished, far.job, far.counters = far.job, far.job | RUNNING, [1, 2, 3, 5, 6]
     far.replies = {"jobs/50/": [(502, {}), None], "credentials/": [(503, {})]}
     job = launch(server, far, credentials=["portal", "staging"], inventory="shops", limit="web")
-    eventually(lambda: "event 3" in server.admin.output(job))
+    wait_until(lambda: "event 3" in server.admin.output(job))
     assert "event 5" not in server.admin.output(job)
     far.job, far.counters = finished | {"event_processing_finished": False}, [*far.counters, 4, 8]
-    eventually(lambda: "event 6" in server.admin.output(job))
+    wait_until(lambda: "event 6" in server.admin.output(job))
     far.job = finished
     status, output = outcome(server, job)
     assert (status, re.findall(r"event (\d) \.+ whole", output)) == ("successful", list("1234568"))
@@ -115,7 +116,7 @@ def test_a_cancel_reaches_the_runner(server, far):
     far.job |= RUNNING
     far.replies = {"jobs/50/cancel/": [(500, {})]}
     job = launch(server, far)
-    eventually(lambda: far.launches)
+    wait_until(lambda: far.launches)
     server.admin.ask("POST", f"jobs/{job}/cancel")
     assert (outcome(server, job)[0], far.job["status"]) == ("canceled", "canceled")
 
@@ -124,7 +125,7 @@ def test_a_cancel_reaches_the_runner(server, far):
 def test_a_remote_job_is_followed_again_after_a_restart(new_server, far, number):
     server, finished, far.job = new_server(ONWARD_LEASE_SECONDS=3).start(), far.job, far.job | RUNNING
     job = launch(server, far)
-    eventually(lambda: "event 1" in server.admin.output(job))
+    wait_until(lambda: "event 1" in server.admin.output(job))
     for process in server.process, *server.workers:
         process.send_signal(number), process.wait(30)
     far.job, far.counters = finished, [1, 2]

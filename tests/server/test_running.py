@@ -9,7 +9,8 @@ import time
 from datetime import UTC, datetime
 
 from tests.server.support import listening
-from tests.workflow.support import approval, eventually, node, statuses, workflow
+from tests.support import wait_until
+from tests.workflow.support import approval, node, statuses, workflow
 
 NOTIFYING = """
 - hosts: localhost
@@ -59,7 +60,7 @@ def test_a_stop_lets_running_jobs_end_and_starts_nothing(new_server):
     server.scratch.held("a")
     runner = server.workers[0] if server.database else server.process
     runner.terminate()
-    eventually(lambda: server.admin.read("workers")["workers"][0]["stopping"])
+    wait_until(lambda: server.admin.read("workers")["workers"][0]["stopping"])
     server.scratch.remove("hold-a")
     assert (runner.wait(30), server.scratch.trace()) == (0, ["a"])
     server.add_worker() if server.database else server.start()
@@ -74,9 +75,9 @@ def test_a_schedule_fires_once_across_restarts(new_server):
     server.admin.ask("PUT", "schedules/astray", {"workflow": "gone", "rrule": once_at(due)})
     assert {datetime.fromisoformat(each["due"]).timestamp() for each in server.admin.read("schedules")} == {due}
     server.stop(signal.SIGKILL)
-    eventually(lambda: time.time() > due)
+    wait_until(lambda: time.time() > due)
     server.start()
-    job = server.admin.ended(eventually(lambda: server.admin.read("schedules")[0]["last_job"]))
+    job = server.admin.ended(wait_until(lambda: server.admin.read("schedules")[0]["last_job"]))
     assert (job["launch_type"], job["username"], server.scratch.saw("a")) == (
         "scheduled",
         "schedule:night",
@@ -84,7 +85,7 @@ def test_a_schedule_fires_once_across_restarts(new_server):
     )
     server.stop(signal.SIGKILL)
     server.start().admin.ask("PUT", "schedules/often", {"workflow": "gone", "cron": "* * * * * *"})
-    eventually(lambda: server.admin.read("schedules")[2]["last_due"])
+    wait_until(lambda: server.admin.read("schedules")[2]["last_due"])
     night, astray, _ = server.admin.read("schedules")
     assert (night["due"], '"gone"' in astray["last_problem"], len(server.admin.read("jobs")["jobs"])) == (None, True, 1)
 
@@ -104,9 +105,9 @@ def test_a_webhook_arrives_signed_even_if_the_receiver_fails_at_first(server):
         server.admin.ask("PUT", "webhooks/other", {"url": url, "workflows": ["another"]})
         server.project.define(workflow("w", approval("gate")))
         waiting = server.admin.waiting(job := server.admin.launch("w"))
-        eventually(lambda: len(calls) == 2)
+        wait_until(lambda: len(calls) == 2)
         server.admin.ask("POST", f"approvals/{waiting}/deny")
-        eventually(lambda: len(calls) == 3)
+        wait_until(lambda: len(calls) == 3)
     first, again, last = (json.loads(call.body) for call in calls)
     assert (first, first["approval"]["id"]) == (again, waiting)
     assert (last["event"], last["job"]["id"], {call.route for call in calls}) == ("failed", job, {"/private"})
@@ -158,9 +159,9 @@ def test_a_command_calls_webhooks_itself_and_an_undelivered_call_outlasts_it(new
         if server.database:
             server.add_worker()
         server.project.run("<b>")
-        assert eventually(lambda: bodies)[0]["text"] == 'Workflow job 1 "&lt;b&gt;" ended successful.'
+        assert wait_until(lambda: bodies)[0]["text"] == 'Workflow job 1 "&lt;b&gt;" ended successful.'
         server.start()
-        eventually(lambda: not statuses_to_give)
+        wait_until(lambda: not statuses_to_give)
     assert len({body["id"] for body in bodies}) == 1
 
 

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from hypothesis import settings
 
 from onward.workflow import files
 from onward.workflow.model import Settings
+from tests.support import wait_until
 
 CASES = Path(__file__).with_name("cases")
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=150)
@@ -63,14 +63,6 @@ def statuses(job):
 
 def child(job, identifier):
     return next(each for each in job["nodes"] if each["identifier"] == identifier)
-
-
-def eventually(probe, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (found := probe()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return found
 
 
 def git(folder, *arguments):
@@ -168,7 +160,7 @@ class Project:
     def held(self, step):
         """Wait until a step is in its held task, and return that task's process id."""
         path = self.folder / f"pid-{step}"
-        return int(eventually(lambda: path.exists() and path.read_text()))
+        return int(wait_until(lambda: path.exists() and path.read_text()))
 
     def trace(self):
         """Return the steps that ran since the last call."""

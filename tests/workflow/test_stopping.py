@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from onward.jobs import home
-from tests.workflow.support import approval, child, eventually, node, statuses, workflow
+from tests.support import wait_until
+from tests.workflow.support import approval, child, node, statuses, workflow
 
 
 def is_gone(process):
@@ -45,7 +46,7 @@ def test_cancel_stops_nested_jobs_and_approvals_and_starts_nothing(project):
         "gate": "canceled",
         "after": "do_not_run",
     }
-    assert eventually(lambda: is_gone(task), 5)
+    assert wait_until(lambda: is_gone(task), 5)
     assert "already ended" in project.refusal("cancel", 1)
 
 
@@ -69,7 +70,7 @@ def test_a_stopped_command_leaves_an_ended_job_that_goes_on_where_it_was(project
     descendants = psutil.Process(held.pid).children(recursive=True)
     held.send_signal(number)
     held.wait(30)
-    assert eventually(lambda: all(map(is_gone, descendants)), 5)
+    assert wait_until(lambda: all(map(is_gone, descendants)), 5)
     job = project.json("jobs", 1)
     assert (job["status"], statuses(job)) == (status, {"a": "successful", "b": status, "c": "do_not_run"})
     assert "PLAY" in project.text("logs", child(job, "b")["job"])
@@ -82,7 +83,7 @@ def test_a_playbook_that_ended_just_before_the_kill_is_not_run_again(project, he
     [server] = psutil.Process(held.pid).children()
     held.send_signal(signal.SIGSTOP)
     project.remove("hold-b")
-    eventually(lambda: not server.children())
+    wait_until(lambda: not server.children())
     held.kill()
     held.wait(30)
     assert statuses(project.json("relaunch", 1)) == {"a": "carried", "b": "carried", "c": "successful"}
@@ -99,7 +100,7 @@ def test_a_lost_process_ends_its_node_in_error_and_the_links_fire(project, held,
 
 def test_a_result_that_a_power_cut_left_empty_reads_as_lost(project, held, tmp_path):
     held.kill(), held.wait(30)
-    eventually(lambda: not home.is_alive(home.process_of(3)))
+    wait_until(lambda: not home.is_alive(home.process_of(3)))
     (tmp_path / "home/spool/3.result").write_bytes(b"")
     (tmp_path / "home/spool/2.out").write_text("Left between the end of a job and the clearing of its spool.")
     assert statuses(project.json("jobs", 1)) == {"a": "successful", "b": "error", "c": "do_not_run"}

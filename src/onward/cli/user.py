@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> int:
     for name in "add", "set", "password", "remove":
         parsers[name].add_argument("username", metavar="NAME")
     for name in "add", "set":
-        summary = "admin, designer or a role that forms and workflows name; repeat it or use commas for several"
+        summary = "a role: admin, designer or one that forms and workflows name; repeat it or use commas for several"
         parsers[name].add_argument("--role", action="append", help=summary)
     parsers["add"].add_argument("--no-password", action="store_true", help="for a user who only has tokens")
     parsers["set"].add_argument("--disabled", action=argparse.BooleanOptionalAction, help="shut the user out")

@@ -17,9 +17,10 @@ import httpx
 import psutil
 
 from tests.server.support import ENDED, Server
+from tests.support import wait_until
 from tests.system.disks import filled, small_disk
 from tests.system.server.cluster import Cluster
-from tests.workflow.support import Project, approval, eventually, node, workflow
+from tests.workflow.support import Project, approval, node, workflow
 
 FAULTS = {
     "command": ("kill", "freeze", "fill"),
@@ -110,7 +111,7 @@ class Trial:
         self.ended, self.relaunched, self.refusals = {}, set(), 0
         pause = self.chance.choice([0.2, 0.2, LEASE_SECONDS + 1]) if fault else 0.2  # Some tasks outlast a lease.
         runs = [self._launch(pause) for _ in range(1 if "command" in self.victim else 2)]
-        eventually(self._jobs)
+        wait_until(self._jobs)
         began, moment = time.monotonic(), self.chance.uniform(0, self.seconds + pause / 2)
         with ThreadPoolExecutor(1) as thread:
             striking = thread.submit(self._strike, fault, moment, self.chance.uniform(0.1, LONGEST_OUTAGE))
@@ -125,7 +126,7 @@ class Trial:
         counts = self._judge(runs, jobs := self._jobs())
         self.known_jobs = jobs[-1]["id"]
         with suppress(AssertionError):
-            eventually(lambda: not self._leftovers(), 20)
+            wait_until(lambda: not self._leftovers(), 20)
         assert self._leftovers() == []
         return counts + Counter(faults=1, relaunches=len(self.relaunched), refusals=self.refusals)
 

@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.support import wait_until
 from tests.system.server.test_workers import worker_of
-from tests.workflow.support import child, eventually, node, statuses, workflow
+from tests.workflow.support import child, node, statuses, workflow
 
 
 @pytest.mark.parametrize("is_lost", [False, True], ids=["it failed", "its worker was lost"])
@@ -15,7 +16,7 @@ def test_any_worker_resumes_a_node(new_server, is_lost):
     server.scratch.held("a")
     first = server.admin.node(job, "a")["job"]
     worker = worker_of(server, first)
-    eventually(lambda: "TASK [shell]" in server.project.text("logs", first))
+    wait_until(lambda: "TASK [shell]" in server.project.text("logs", first))
     if not is_lost:
         server.scratch.remove("hold-a")
         server.admin.ended(job)

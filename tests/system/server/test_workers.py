@@ -14,9 +14,9 @@ from alembic.migration import MigrationContext
 from onward.jobs import tables
 from tests.server.support import Server
 from tests.server.test_running import NOTIFYING, once_at
-from tests.support import is_running
+from tests.support import is_running, wait_until
 from tests.system.server.cluster import Cluster
-from tests.workflow.support import Project, approval, eventually, node, statuses, workflow
+from tests.workflow.support import Project, approval, node, statuses, workflow
 
 
 def worker_of(server, job):
@@ -36,7 +36,7 @@ def test_a_lost_workers_job_ends_in_error_and_nothing_runs_twice(new_server, num
     job = server.admin.launch("w")
     task = server.scratch.held("b")
     (victim := worker_of(server, server.admin.node(job, "b")["job"])).send_signal(number)
-    eventually(lambda: server.admin.node(job, "b")["status"] == "error", seconds=30)
+    wait_until(lambda: server.admin.node(job, "b")["status"] == "error", seconds=30)
     assert not is_running(task)
     expected = {"a": "successful", "b": "error", "never": "do_not_run", "mend": "successful"}
     assert statuses(server.admin.ended(job)) == expected
@@ -61,11 +61,11 @@ def test_a_restart_of_postgresql_loses_no_job_no_result_and_no_approval(tmp_path
         ending, _ = server.scratch.held("ends"), server.scratch.held("lasts")
         cluster.stop()
         server.scratch.remove("hold-ends")
-        eventually(lambda: not is_running(ending))
+        wait_until(lambda: not is_running(ending))
         assert (server.admin.get("/health").status_code, server.admin.get("jobs").status_code) == (503, 503)
         time.sleep(3)  # The outage itself.
         cluster.start()
-        eventually(lambda: server.admin.node(job, "next")["status"] == "successful")
+        wait_until(lambda: server.admin.node(job, "next")["status"] == "successful")
         server.admin.ask("POST", f"approvals/{waiting}/approve")
         server.scratch.remove("hold-lasts")
         assert set(statuses(server.admin.ended(job)).values()) == {"successful"}
@@ -97,7 +97,7 @@ def test_a_job_waits_for_its_queue_and_runs_the_files_of_its_launch(new_server):
     server = new_server().start()
     server.project.define(workflow("w", node("near", success=["far"]), node("far", queue="dmz")))
     job = server.admin.launch("w")
-    eventually(lambda: server.admin.read("workers")["queues"] == [{"name": "dmz", "waiting": 1, "served": False}])
+    wait_until(lambda: server.admin.read("workers")["queues"] == [{"name": "dmz", "waiting": 1, "served": False}])
     server.project.write("step.yml", "broken: [")
     with psycopg.connect(server.database) as connection:
         connection.execute("DELETE FROM procrastinate_jobs")  # As if a worker had fetched the hint and died.
@@ -163,7 +163,7 @@ def test_two_servers_fire_a_schedule_once(new_server):
     server.project.define(workflow("w", approval("gate")))
     for name, delay in ("first", 2), ("second", 4):
         server.admin.ask("PUT", f"schedules/{name}", {"workflow": "w", "rrule": once_at(time.time() + delay)})
-    eventually(lambda: all(each["last_job"] for each in server.admin.read("schedules")))
+    wait_until(lambda: all(each["last_job"] for each in server.admin.read("schedules")))
     assert sorted(job["username"] for job in server.admin.read("jobs")["jobs"]) == ["schedule:first", "schedule:second"]
 
 
