@@ -66,12 +66,15 @@ def has_rejoined(debt: Debt, progress: Progress) -> bool:
     return is_our_place and not (progress.is_narrowed or record.never or debt.task_key in progress.elsewhere)
 
 
-def is_settled_in_passing(debt: Debt, handler_depends_on_results: bool) -> bool:
+def is_settled_in_passing(debt: Debt, handler_depends_on_results: bool, times_reached: int) -> bool:
     """Return whether a debt that is not due is settled when its handler succeeds for another reason.
 
-    A handler that loops or includes may act only on what its own run changed.
+    A handler that loops or includes may act only on what its own run changed. And a task that the host will reach
+    again, as in a role that is included twice, may bring its handler other variables then.
     """
     record = debt.record
+    if 0 < times_reached < record.occurrence:
+        return False
     needs_its_result = record.items or (record.register and handler_depends_on_results)
     return not (debt.is_live or record.version > VERSION or needs_its_result)
 

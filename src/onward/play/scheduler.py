@@ -14,6 +14,7 @@ class Standing:
 
     failed: set[str] = field(default_factory=set)
     unreachable: set[str] = field(default_factory=set)
+    given_up: set[str] = field(default_factory=set)  # Unreachable as a batch ended: revived for one play at most.
 
 
 @dataclass(slots=True)
@@ -222,6 +223,10 @@ class Scheduler:
 
     def has_notified(self, name: str) -> bool:
         return bool(self._hosts[name].notifications or self._hosts[name].notified)
+
+    def notified(self, name: str) -> Collection[Step]:
+        """Return the handlers that are marked to run."""
+        return self._hosts[name].notified
 
     def save_notification(self, name: str, notification: str) -> None:
         self._hosts[name].notifications[notification] = None

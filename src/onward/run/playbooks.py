@@ -179,12 +179,14 @@ class Run:
 
     def _run_plays(self, session: Session, playbook: LoadedPlaybook) -> Exit:
         exit_code = Exit.OK
+        session.plays = {key: play for play, key in playbook.keys.items()}
         if session.journaling:
             session.journaling.begin_playbook(playbook)
         for play in playbook.plays:
             if session.interrupts.stopping:
                 break
             self._validate(playbook, play, session)
+            session.standing.unreachable |= session.standing.given_up
             all_batches = _batches(play, self.inventory.get_hosts(play.hosts, order=play.order))
             if not all_batches:
                 session.callbacks.send("v2_playbook_on_play_start", play)
@@ -197,6 +199,7 @@ class Run:
                     return exit_code
                 if after is _Next.PLAY:
                     break
+                session.standing.given_up |= session.standing.unreachable
         return exit_code
 
     def _run_batch(

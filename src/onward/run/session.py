@@ -8,7 +8,7 @@ from onward.run.debts.accounts import Accounts
 from onward.run.interrupts import Interrupts
 from onward.run.tags import Watch
 from onward.transport.pool import Pool
-from onward.upstream.api import AggregateStats
+from onward.upstream.api import AggregateStats, Play
 from onward.upstream.callbacks import Callbacks
 from onward.upstream.variables import Variables
 
@@ -34,3 +34,4 @@ class Session:
     stats: AggregateStats = field(default_factory=AggregateStats)
     hidden_stats: set[str] = field(default_factory=set)
     standing: Standing = field(default_factory=Standing)
+    plays: dict[str, Play] = field(default_factory=dict)  # Those of the running playbook, by their keys.

@@ -40,30 +40,32 @@ def _run_in_lockstep(batch: Batch, step: Step, names: list[str]) -> None:
     task: Prepared = step.task
     carried, live = batch.carrying.carry(step, names) if batch.carrying else ([], names)
     finished = {outcome.host.name: outcome for outcome in carried}
-    run_once, any_errors_fatal = (
-        any(outcome.task.run_once for outcome in carried),
-        task.resolved.any_errors_fatal is True,
-    )
+    bypasses, any_errors_fatal = False, task.resolved.any_errors_fatal is True
     if live and batch.is_confirmed(task):
-        run_once, any_errors_fatal = _perform_all(batch, step, live, finished)
+        bypasses, any_errors_fatal = _perform_all(batch, step, live, finished)
+    elif carried:
+        bypasses = task.bypasses_host_loop(batch.templar(batch.variables_for(names[0], task)))
     outcomes = [finished[name] for name in names if name in finished]
     for outcome in outcomes:
         results.apply(batch, step, outcome)
     fatal = [outcome for outcome in outcomes if results.is_fatal(outcome)]
     if task.is_include:
         fatal += batch.load_includes(step, outcomes, set(live))
-    if fatal and (run_once or any_errors_fatal):
-        _spread_failure(batch, task, fatal, run_once)
+    if fatal and (bypasses or any_errors_fatal or fatal[0].task.run_once):
+        _spread_failure(batch, task, fatal)
+    if bypasses:
+        task.set_run_once(True)  # As in Ansible, only later batches share the result among their hosts.
 
 
 def _perform_all(batch: Batch, step: Step, names: list[str], finished: dict[str, Outcome]) -> tuple[bool, bool]:
-    """Run the step on these hosts. Return its `run_once` and `any_errors_fatal`."""
+    """Run the step on these hosts. Return whether it bypasses the host loop, as `pause`, and `any_errors_fatal`."""
     task: Prepared = step.task
     first_variables = batch.variables_for(names[0], task)
     templar = batch.templar(first_variables)
-    run_once = task.bypasses_host_loop(templar) or templar.template(task.resolved.run_once)
+    if not (bypasses := task.bypasses_host_loop(templar)):
+        task.set_run_once(templar.template(task.resolved.run_once))
+    run_once = bypasses or task.resolved.run_once
     task.render_name(templar)
-    task.set_run_once(run_once)
     batch.announce(task)
     forks = min(batch.session.forks, max(0, task.throttle(templar)) or batch.session.forks)
     any_errors_fatal = templar.template(task.resolved.any_errors_fatal)
@@ -81,12 +83,12 @@ def _perform_all(batch: Batch, step: Step, names: list[str], finished: dict[str,
                     fibers.for_each(share, lambda each: perform(*each), forks)
     else:
         fibers.for_each(names[:1] if run_once else names, perform, forks)
-    return bool(run_once), bool(any_errors_fatal)
+    return bypasses, bool(any_errors_fatal)
 
 
-def _spread_failure(batch: Batch, task: Prepared, fatal: list[Outcome], run_once: bool) -> None:
+def _spread_failure(batch: Batch, task: Prepared, fatal: list[Outcome]) -> None:
     scheduler, sources = batch.scheduler, [outcome.host.name for outcome in fatal]
-    if not (run_once and results.has_failed(fatal[0])):
+    if not (fatal[0].task.run_once and results.has_failed(fatal[0])):
         scheduler.fail_others(sources)
     elif (dropped := scheduler.fail_others(sources, Failure.FINAL)) and sources[0] not in scheduler.standing.failed:
         display.warning(

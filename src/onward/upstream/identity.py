@@ -10,6 +10,7 @@ from onward.journal.debt import digest
 from onward.upstream import plugins
 
 PROJECT_MARKS = (".git", "ansible.cfg")
+_KEPT_NAME = "_onward_name"
 
 
 def playbook_name(play: Any) -> str:
@@ -37,8 +38,14 @@ def task_key(task: Any, play_key: str) -> str:
     return digest(_owner(task, play_key), file, written_name(task) or [task.action, sorted(task.args)])
 
 
+def keep_name(handler: Any) -> None:
+    """A host's variables are about to go into the handler's name, where later batches would find them."""
+    vars(handler).setdefault(_KEPT_NAME, handler.name)
+
+
 def handler_key(handler: Any, play_key: str) -> str:
-    return digest(_owner(handler, play_key), handler.name or [handler.action, sorted(handler.args), handler.listen])
+    name = vars(handler).get(_KEPT_NAME, handler.name)
+    return digest(_owner(handler, play_key), name or [handler.action, sorted(handler.args), handler.listen])
 
 
 def registered_name(task: Any) -> str:

@@ -75,6 +75,7 @@ class Include:
         failure = UnifiedTaskResult._create_from_exception(error, source_is_module=False)
         for each in self.event._results:
             each.utr.failed, each.utr.exception, each.utr.msg = True, failure.exception, failure.msg
+            each.utr.ignore_errors = False  # It holds for the include's own keywords, not for what it loads.
             yield each.host, each.task, each.utr
 
 

@@ -1,5 +1,6 @@
 """Reads ansible-core's parsed plays, blocks and tasks into the compiler's terms."""
 
+import contextlib
 import contextvars
 import functools
 import os
@@ -8,7 +9,7 @@ from typing import Any
 
 from ansible import constants as C
 from ansible._internal._templating._engine import TemplateEngine
-from ansible.errors import AnsibleTemplateError
+from ansible.errors import AnsibleError, AnsibleTemplateError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.playbook import Playbook
 from ansible.playbook.block import Block as ParsedBlock
@@ -72,6 +73,14 @@ def empty_play(variables: Variables, loader: Any) -> Any:
     return play
 
 
+def hosts_of(play: Any, inventory: Any) -> set[str]:
+    """Return the hosts that a play would have now, or none if that cannot be told before it starts."""
+    with contextlib.suppress(AnsibleError):
+        if is_constant(play.hosts):
+            return {host.name for host in inventory.get_hosts(play.hosts, ignore_restrictions=True)}
+    return set()
+
+
 def selection(play: Any) -> Selection:
     return Selection(frozenset(play.only_tags), frozenset(play.skip_tags))
 
@@ -85,6 +94,11 @@ class PreparedHandler(Prepared):
     @property
     def topics(self) -> list[str]:
         return list(self.task.listen)
+
+    def render_name(self, templar: Any) -> None:
+        self.is_called("")
+        identity.keep_name(self.task)
+        super().render_name(templar)
 
     def is_called(self, name: str) -> bool:
         # The question may come from inside a task, whose context would swallow the warning.

@@ -4,6 +4,7 @@
   hosts: a
   connection: local
   remote_user: nobody
+  port: 2222
   collections: [own.things]
   fact_path: "{{ playbook_dir }}/facts"
   gather_subset: ["!all", "!min", local]

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from onward.agent.ledger import Operation
 from onward.journal.account import Account, Place
-from onward.journal.debt import Debt, Record, State, new_id
+from onward.journal.debt import Debt, Hold, Record, State, new_id
 from onward.journal.rules import Leaves
 from onward.play.program import Kind, Step
 from onward.run.debts.intent import Intent
 from onward.task.job import Outcome
-from onward.upstream import identity
+from onward.upstream import identity, plays
 from onward.upstream.api import AnsibleError, boolean, display, settings
 from onward.upstream.keywords import Prepared
 from onward.upstream.variables import Vars
@@ -36,6 +36,7 @@ class Standing:
     registers: dict[str, str] = field(default_factory=dict)
     skipped: list[Prepared] = field(default_factory=list)  # Reached without contacting the host, since the last flush.
     own: set[Debt] = field(default_factory=set)  # Left in this batch.
+    unflushed: list[Debt] = field(default_factory=list)  # Those of them whose notifications wait for a flush.
     unless_rescued: list[Debt] = field(default_factory=list)
     rejoined: set[Debt] = field(default_factory=set)  # Left by earlier runs, and waiting for their handlers.
     paying: list[Debt] = field(default_factory=list)  # What the running handler will strike off.
@@ -52,6 +53,7 @@ class Ledger:
         self._folder = batch.session.loader.get_basedir()
         self.task_key = functools.cache(lambda task: identity.task_key(task.task, play_key))
         self.handler_key = functools.cache(self._handler_key)
+        self._hosts_of = functools.cache(lambda play: plays.hosts_of(play, batch.session.inventory))
         batch.session.accounts.read_afresh()
 
     def of(self, name: str) -> Standing:
@@ -63,6 +65,13 @@ class Ledger:
     def _handler_key(self, handler: Step) -> str:
         handler.task.is_called("")  # Renders a templated name.
         return identity.handler_key(handler.task.task, self.play_key)
+
+    def is_for_another_play(self, name: str, debt: Debt) -> bool:
+        """Two plays may use one role with different variables, so each pays its own debts for as long as it can."""
+        play = self._batch.session.plays.get(debt.record.play)
+        if play is None or debt.record.play == self.play_key or debt.record.held == Hold.MISSING.name:
+            return False
+        return not (hosts := self._hosts_of(play)) or name in hosts
 
     def say(self, line: str) -> None:
         display.display(line, color=settings.COLOR_WARN, stderr=not self._batch.session.callbacks.prints_for_people)
@@ -133,7 +142,9 @@ class Ledger:
             standing.failed.add((key, standing.reached[key]))
         elif result.skipped:
             standing.skipped.append(step.task)
-        if leaves is Leaves.DEBT_IF_HOST_LEAVES:
+        if leaves is Leaves.DEBT and not self._batch.scheduler.is_flushing(name):
+            standing.unflushed += debts
+        elif leaves is Leaves.DEBT_IF_HOST_LEAVES:
             standing.unless_rescued += debts
         elif leaves in (Leaves.DEBT_OF_FAILURE, Leaves.INTENT):
             self._drop_repeats(standing, debts)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from onward import fibers
 from onward.journal import rules
+from onward.journal.account import Account
 from onward.journal.debt import LASTING_HOLDS, Debt, Hold, State
 from onward.play.compiler import Outline
 from onward.play.program import Block, Kind, Node, Nodes, Section, Step, steps_of
@@ -62,8 +63,11 @@ class Paying:
         if earlier:
             progress = self._progress(step, name, standing)
             for debt in earlier:
-                if debt.task_key not in standing.switched_off and rules.has_rejoined(debt, progress):
+                is_due = debt.task_key not in standing.switched_off and rules.has_rejoined(debt, progress)
+                if is_due and not self._ledger.is_for_another_play(name, debt):
                     self._rejoin(name, standing, debt)
+        while standing.unflushed:
+            self._pass_on(standing, standing.unflushed.pop())
         self._add_late_listeners(name, standing)
 
     def _progress(self, step: Step, name: str, standing: Standing) -> rules.Progress:
@@ -81,21 +85,42 @@ class Paying:
         )
 
     def _rejoin(self, name: str, standing: Standing, debt: Debt) -> None:
-        account, handlers = standing.account, self._batch.scheduler.handlers
-        # Of two handlers with one name, the one that the notification reaches comes first.
-        candidates = (*self._listeners(debt), *handlers.in_running_order)
-        handler = next((each for each in candidates if self._ledger.handler_key(each) == debt.handler_key), None)
-        if handler is None:
+        account, handlers = standing.account, self._handlers_for(debt)
+        delegated = (self._hold_if_delegated(standing, debt, each) for each in handlers)
+        if not handlers:
             self._hold(standing, debt, Hold.MISSING)
-        elif hold := account.hold_of(debt) or self._hold_if_delegated(standing, debt, handler):
+        elif hold := account.hold_of(debt) or next(filter(None, delegated), None):
             self._hold(standing, debt, hold)
-        elif flag("check") and (handler.task.resolved.check_mode is not True or handler.task.is_include):
+        elif flag("check") and any(h.task.resolved.check_mode is not True or h.task.is_include for h in handlers):
             self._ledger.say(f"{name}: would run '{debt.record.handler}', {origin(debt)}")  # It might act for real.
             standing.own.add(debt)
         elif flag("check") or debt.run == account.run or account.claim(debt):
             debt.record.held = ""
             standing.rejoined.add(debt)
-            self._batch.notify(name, [handler])
+            self._batch.notify(name, self._pass_on(standing, debt) or handlers)
+
+    def _handlers_for(self, debt: Debt) -> list[Step]:
+        """Handlers without a name, or with the same one, may share a key. The notification tells which are meant."""
+
+        def with_key(handlers: Iterable[Step]) -> list[Step]:
+            return [each for each in handlers if self._ledger.handler_key(each) == debt.handler_key]
+
+        return with_key(self._listeners(debt)) or with_key(self._batch.scheduler.handlers.in_running_order)[:1]
+
+    def _pass_on(self, standing: Standing, debt: Debt) -> tuple[Step, ...]:
+        """A role that is included after the task may hide its handler. Move the debt to that role's, and return it."""
+        if flag("check") or debt.record.topic not in standing.topics or not (own := self._handlers_for(debt)):
+            return ()
+        account, reached = standing.account, self._listeners(debt)
+        if own[0] in reached or debt not in account.debts:
+            return ()
+        hiding = tuple(each for each in reached if each.task.name and each.task.name == own[0].task.name)
+        added = self._ledger.debts_like(debt.record, debt.task_key, hiding)
+        if not (added and _create_beside(account, debt, added)):
+            return ()
+        (standing.rejoined if debt in standing.rejoined else standing.own).update(added)
+        account.remove([debt])
+        return hiding
 
     def _hold(self, standing: Standing, debt: Debt, hold: Hold) -> None:
         if debt.record.held not in (hold.name, *LASTING_HOLDS) and not flag("check"):
@@ -124,11 +149,18 @@ class Paying:
             listeners = (each for each in self._listeners(debt) if record.topic in each.task.topics)
             if late := tuple(each for each in listeners if self._ledger.handler_key(each) not in record.listeners):
                 added = self._ledger.debts_like(record, debt.task_key, late)
-                if not account.create(added, account.debts[debt]):
+                if _create_beside(account, debt, added):
                     (standing.rejoined if has_rejoined else standing.own).update(added)
                     siblings = [each for each in account.debts if each.record.listeners == record.listeners]
                     account.amend(siblings, {"listeners": added[0].record.listeners})
                 self._batch.notify(name, late if has_rejoined else ())
+
+
+def _create_beside(account: Account, debt: Debt, added: list[Debt]) -> bool:
+    try:
+        return account.create(added, account.debts[debt]) is None
+    except Exception:  # The handler will find that the host is unreachable, and say so.
+        return False
 
 
 def _outside_rescues(nodes: Iterable[Node]) -> Iterator[Step]:

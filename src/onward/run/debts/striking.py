@@ -43,7 +43,8 @@ class Striking:
                 for debt in owed
                 if debt not in due
                 and debt.task_key not in standing.switched_off
-                and rules.is_settled_in_passing(debt, depends_on_results)
+                and rules.is_settled_in_passing(debt, depends_on_results, standing.reached[debt.task_key])
+                and not self._ledger.is_for_another_play(account.host, debt)
             ]
             for line in dict.fromkeys(map(origin, self._earlier(standing))):
                 self._ledger.say(f"{account.host}: {'would run, ' if flag('check') else ''}{line}")
@@ -107,10 +108,12 @@ class Striking:
     ) -> None:
         if name not in self._running:  # A resume carried its start.
             return
-        check_mode = (task or self._running[name][0].task.resolved).check_mode
+        handler = self._running[name][0]
+        check_mode = (task or handler.task.resolved).check_mode
+        only_looked = check_mode is True or (flag("check") and check_mode is not False)
         for standing in self._standings(name):
             account = standing.account
-            if check_mode is True or (flag("check") and check_mode is not False):
+            if only_looked or self._has_namesake_to_come(account.host, handler):
                 self._note_answered(standing)
             elif was_skipped:
                 account.amend(self._earlier(standing), {"held": hold.name, "unanswered": 0})
@@ -121,6 +124,11 @@ class Striking:
                 account.remove([*standing.paying, *(standing.riding if has_succeeded else ())])
         del self._running[name]
         self._ledger.of(name).marks.clear()
+
+    def _has_namesake_to_come(self, name: str, handler: Step) -> bool:
+        """Handlers that share a key share their debts, and the last of them strikes those off."""
+        key = self._ledger.handler_key
+        return any(each is not handler and key(each) == key(handler) for each in self._batch.scheduler.notified(name))
 
     def _standings(self, name: str) -> list[Standing]:
         return [self._ledger.of(each) for each in self._running[name][1]]
