@@ -57,10 +57,13 @@ def test_another_use_of_the_role_does_not_pay_with_its_own_variables(site, in_on
     assert site.owed() == []
 
 
-def test_a_debt_does_not_wait_for_a_play_that_has_lost_its_host(site):
-    first, second = play(instance(2, "old"), name="first"), play(instance(2, "old"), name="second")
-    site.write("", **INSTANCE).fail(second)
-    assert site.write(first + second.replace("hosts: a", "hosts: b")).run().handlers[0] == ("instance : restart", "a")
+@pytest.mark.parametrize(("group", "restarts"), [("b", ["1", "2"]), ("ungrouped", ["1"]), ("made", ["2"])])
+def test_a_debt_waits_for_its_play_only_if_that_may_still_have_its_host(site, group, restarts):
+    own = play(instance(2, "old"), name="own")
+    site.write(play(instance(1, "old"), name="other") + own, **INSTANCE).run(*BROKEN)
+    other = play(instance(1, "old"), "group_by: {key: made}", name="other")
+    run = site.write(other + own.replace("hosts: a", f"hosts: {group}")).run().succeeded()
+    assert (re.findall(r"restarts (\d)", run.out), "still owed" in run.out) == (restarts, False)
 
 
 @pytest.mark.parametrize(("is_interrupted", "listens"), [(False, False), (True, True)])

@@ -10,6 +10,7 @@ from typing import Any
 from ansible import constants as C
 from ansible._internal._templating._engine import TemplateEngine
 from ansible.errors import AnsibleError, AnsibleTemplateError
+from ansible.inventory.manager import split_host_pattern
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.playbook import Playbook
 from ansible.playbook.block import Block as ParsedBlock
@@ -73,12 +74,14 @@ def empty_play(variables: Variables, loader: Any) -> Any:
     return play
 
 
-def hosts_of(play: Any, inventory: Any) -> set[str]:
-    """Return the hosts that a play would have now, or none if that cannot be told before it starts."""
+def hosts_of(play: Any, inventory: Any) -> set[str] | None:
+    """Return the hosts that a play has now, or None if a template or a group that is yet to be made decides that."""
+    hosts: set[str] = set()
+    if not is_constant(play.hosts):
+        return None
     with contextlib.suppress(AnsibleError):
-        if is_constant(play.hosts):
-            return {host.name for host in inventory.get_hosts(play.hosts, ignore_restrictions=True)}
-    return set()
+        hosts = {host.name for host in inventory.get_hosts(play.hosts, ignore_restrictions=True)}
+    return hosts if hosts or play.finalized or inventory.groups.keys() >= {*split_host_pattern(play.hosts)} else None
 
 
 def selection(play: Any) -> Selection:

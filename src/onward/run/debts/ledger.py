@@ -71,7 +71,7 @@ class Ledger:
         play = self._batch.session.plays.get(debt.record.play)
         if play is None or debt.record.play == self.play_key or debt.record.held == Hold.MISSING.name:
             return False
-        return not (hosts := self._hosts_of(play)) or name in hosts
+        return (hosts := self._hosts_of(play)) is None or name in hosts
 
     def say(self, line: str) -> None:
         display.display(line, color=settings.COLOR_WARN, stderr=not self._batch.session.callbacks.prints_for_people)
