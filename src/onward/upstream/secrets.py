@@ -51,6 +51,6 @@ def install() -> None:
         words = _secret_masker._forms
         if matcher is not _secret_masker._matcher or len(words) > min(FEW_SECRETS, len(text)):
             return scan(matcher, text)
-        return sorted(place for word in words if word in text for place in _places(word, text))
+        return sorted(place for word in tuple(words) for place in _places(word, text))
 
     _Fixed4Matcher.spans = spans
