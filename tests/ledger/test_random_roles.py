@@ -1,12 +1,11 @@
 """Random plays and roles: a failed run and the run after it together run every handler that a clean run does."""
 
 import json
-import os
 import random
 import re
 import shutil
 
-SEEDS = int(os.environ.get("ONWARD_TEST_ROLE_SEEDS", "12"))
+SEEDS = 12
 DEEPEST = 2
 
 
